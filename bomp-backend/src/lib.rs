@@ -1,0 +1,2 @@
+//! Threads for a parallel runtime.
+#![no_std]

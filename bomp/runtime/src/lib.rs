@@ -1,0 +1,2 @@
+//! An OpenMP runtime.
+#![no_std]

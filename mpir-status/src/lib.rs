@@ -1,0 +1,2 @@
+//! MPI status layouts.
+#![no_std]

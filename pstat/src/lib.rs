@@ -1,0 +1,2 @@
+//! Process and node statistics.
+#![no_std]

@@ -1,0 +1,3 @@
+//! What each rank is doing.
+
+fn main() {}

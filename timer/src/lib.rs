@@ -1,0 +1,2 @@
+//! Counters and clocks.
+#![no_std]

@@ -1,0 +1,2 @@
+//! Configuration values, tables and sources.
+#![no_std]

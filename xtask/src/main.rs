@@ -1,0 +1,3 @@
+//! Build, run, test and benchmark commands.
+
+fn main() {}
