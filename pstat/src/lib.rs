@@ -1,2 +1,23 @@
-//! Process and node statistics.
+#![doc = include_str!("../README.md")]
 #![no_std]
+#![deny(unsafe_code)]
+
+#[cfg(feature = "critical-section")]
+pub mod active;
+pub mod kernel;
+
+mod error;
+mod module;
+mod name;
+mod node;
+mod process;
+mod units;
+
+pub use error::{Error, Malformed};
+pub use module::{Detail, Module, Query, Sample};
+pub use name::Name;
+pub use node::{
+    Cgroup, Device, Disk, Interface, Limit, LoadAverage, Memory, Node, Traffic, Transfers,
+};
+pub use process::{Pid, Process, State};
+pub use units::{Bytes, Load, Percent};
