@@ -1,2 +1,51 @@
-//! Threads for a parallel runtime.
+#![doc = include_str!("../README.md")]
 #![no_std]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod backend;
+mod bell;
+mod config;
+mod controls;
+mod crew;
+#[cfg(all(feature = "libc", target_os = "linux"))]
+pub mod linux;
+mod lock;
+mod memory;
+mod parking;
+mod pool;
+mod roster;
+mod spin;
+mod state;
+mod sync;
+mod tree;
+
+pub use backend::{
+    Backend, Entry, Fact, Futex, Gang, Hooks, Kind, Park, Processor, Refusal, Sleep, TeamEntry,
+    TeamId, Teams, ThreadId,
+};
+pub use config::Config;
+pub use controls::{
+    Bind, DeviceControls, Position, Schedule, ScheduleKind, TaskControls, WaitPolicy,
+};
+pub use lock::{Lock, LockGuard};
+pub use pool::Pool;
+pub use state::State;
+
+/// The most threads that one team can have.
+pub const MAX_TEAM: u32 = 32_768;
+
+/// The parts that `bomp` builds on. They may change in any release, so it pins this crate exactly.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::bell::Bell;
+    pub use crate::crew::{Crew, Message, Work};
+    pub use crate::roster::Roster;
+    pub use crate::spin::Spinner;
+    pub use crate::tree::Tree;
+
+    pub mod sync {
+        pub use crate::sync::*;
+    }
+}

@@ -31,11 +31,9 @@ impl<const N: usize> Latch<N> {
         loop {
             // Pairs with the last store in `write`.
             let version = self.version.load(Acquire);
-            let words = self.copies[version as usize & 1]
-                .each_ref()
-                .map(|[low, high]| {
-                    u64::from(low.load(Relaxed)) | u64::from(high.load(Relaxed)) << 32
-                });
+            let words = self.copies[version as usize & 1].each_ref().map(|[low, high]| {
+                u64::from(low.load(Relaxed)) | u64::from(high.load(Relaxed)) << 32
+            });
             // Pairs with the fence in `write`.
             fence(Acquire);
             if self.version.load(Relaxed) == version {

@@ -82,13 +82,7 @@ impl<'a> Config<'a> {
         tasks: &'a [TaskSlot],
         clock: fn() -> Duration,
     ) -> Self {
-        Self {
-            cores,
-            tasks,
-            clock,
-            node_name: "",
-            devices: |_| {},
-        }
+        Self { cores, tasks, clock, node_name: "", devices: |_| {} }
     }
 
     /// Names the node. By default the name is empty.
@@ -126,11 +120,7 @@ impl<'a> Kernel<'a> {
 
     /// [`Module::init`](crate::Module::init) for a `static`.
     pub const fn new(config: Config<'a>) -> Self {
-        Self {
-            config,
-            memory: Latch::zeroed(),
-            load: Latch::zeroed(),
-        }
+        Self { config, memory: Latch::zeroed(), load: Latch::zeroed() }
     }
 
     /// Reports a new task of process `pid`, ready to run, in place of whatever slot `task` held.
@@ -148,8 +138,7 @@ impl<'a> Kernel<'a> {
         slot.memory.write([0; 3]);
         slot.state.store(State::Running.letter().into(), Relaxed);
         slot.priority.store(NO_PRIORITY, Relaxed);
-        slot.identity
-            .write(Identity::new(pid, name.as_ref(), self.now()).0);
+        slot.identity.write(Identity::new(pid, name.as_ref(), self.now()).0);
         Ok(())
     }
 
@@ -171,14 +160,10 @@ impl<'a> Kernel<'a> {
         let meter = Meter::load(&core_slot.meter);
         let previous = meter.partner.filter(|_| meter.is_running());
         if let Some(slot) = previous.and_then(|task| self.config.tasks.get(task)) {
-            Meter::load(&slot.meter)
-                .switched(now, None)
-                .store(&slot.meter);
+            Meter::load(&slot.meter).switched(now, None).store(&slot.meter);
         }
         if let Some(slot) = incoming {
-            Meter::load(&slot.meter)
-                .switched(now, Some(core))
-                .store(&slot.meter);
+            Meter::load(&slot.meter).switched(now, Some(core)).store(&slot.meter);
         }
         meter.switched(now, next).store(&core_slot.meter);
         Ok(())
@@ -186,9 +171,7 @@ impl<'a> Kernel<'a> {
 
     /// Reports what a task does while it is off the cores. On a core it is always [`State::Running`].
     pub fn set_state(&self, task: usize, state: State) -> Result<(), NoSlot> {
-        self.task_slot(task)?
-            .state
-            .store(state.letter().into(), Relaxed);
+        self.task_slot(task)?.state.store(state.letter().into(), Relaxed);
         Ok(())
     }
 
@@ -232,10 +215,7 @@ impl<'a> Kernel<'a> {
     }
 
     fn now(&self) -> u64 {
-        (self.config.clock)()
-            .as_nanos()
-            .try_into()
-            .unwrap_or(u64::MAX)
+        (self.config.clock)().as_nanos().try_into().unwrap_or(u64::MAX)
     }
 
     fn core_slot(&self, core: usize) -> Result<&CoreSlot, NoSlot> {

@@ -112,12 +112,7 @@ impl<'a> Module for Kernel<'a> {
         let mut process = Process::new(pid);
         let mut oldest: Option<Task> = None;
         let (mut nanos, mut threads) = (0_u64, 0_u32);
-        for task in self
-            .config
-            .tasks
-            .iter()
-            .filter_map(|slot| Task::read(slot, pid))
-        {
+        for task in self.config.tasks.iter().filter_map(|slot| Task::read(slot, pid)) {
             nanos = nanos.saturating_add(task.meter.total_at(now));
             threads = threads.saturating_add(u32::from(liveliness(task.state) > 0));
             let [size, peak, resident] = task.memory;
@@ -127,10 +122,7 @@ impl<'a> Module for Kernel<'a> {
             if oldest.is_none() || liveliness(task.state) > liveliness(process.state) {
                 process.state = task.state;
             }
-            if oldest
-                .as_ref()
-                .is_none_or(|old| task.identity.started() < old.identity.started())
-            {
+            if oldest.as_ref().is_none_or(|old| task.identity.started() < old.identity.started()) {
                 oldest = Some(task);
             }
         }

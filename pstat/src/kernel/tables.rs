@@ -27,9 +27,7 @@ pub struct CoreSlot {
 impl CoreSlot {
     /// A core that has been idle since boot.
     pub const fn new() -> Self {
-        Self {
-            meter: Latch::zeroed(),
-        }
+        Self { meter: Latch::zeroed() }
     }
 }
 
@@ -96,11 +94,7 @@ pub(super) struct Meter {
 impl Meter {
     pub(super) fn load(latch: &Latch<3>) -> Self {
         let [total, since, partner] = latch.read();
-        Self {
-            total,
-            since: since.checked_sub(1),
-            partner: (partner as usize).checked_sub(1),
-        }
+        Self { total, since: since.checked_sub(1), partner: (partner as usize).checked_sub(1) }
     }
 
     pub(super) fn store(self, latch: &Latch<3>) {

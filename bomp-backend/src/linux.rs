@@ -1,0 +1,241 @@
+//! The backend for Linux: POSIX threads and futexes, without the standard library.
+
+mod machine;
+mod tls;
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::ffi::{CStr, c_void};
+use core::mem::MaybeUninit;
+use core::sync::atomic::AtomicU32;
+use core::time::Duration;
+use core::{fmt, ptr};
+
+use crate::{
+    Backend, Config, Entry, Fact, Futex, Hooks, Kind, Processor, Refusal, Sleep, ThreadId,
+};
+
+/// The backend for Linux. Its settings are the environment, and its messages go to standard error.
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Linux;
+
+impl Linux {
+    /// This machine: the processors that the calling thread may use, and by default a thread for
+    /// each, or fewer to fit a cgroup's CPU quota.
+    pub fn config() -> Config {
+        machine::config()
+    }
+}
+
+struct Start {
+    entry: Entry,
+    argument: *mut c_void,
+}
+
+extern "C" fn thread_main(start: *mut c_void) -> *mut c_void {
+    // SAFETY: `thread_create` passed a `Start` from `malloc`, and its caller vouched for the entry.
+    unsafe {
+        let Start { entry, argument } = start.cast::<Start>().read();
+        libc::free(start);
+        entry(argument);
+    }
+    ptr::null_mut()
+}
+
+/// Runs a system call whose failure is expected, without disturbing the program's `errno`.
+fn keeping_errno(call: impl FnOnce()) {
+    // SAFETY: the location is the calling thread's own.
+    unsafe {
+        let errno = *libc::__errno_location();
+        call();
+        *libc::__errno_location() = errno;
+    }
+}
+
+// SAFETY: each method is the system call or libc function with the same contract.
+unsafe impl Backend for Linux {
+    #[inline]
+    fn get_tls(&self) -> *mut c_void {
+        tls::get()
+    }
+
+    unsafe fn set_tls(&self, pointer: *mut c_void) {
+        tls::set(pointer);
+    }
+
+    unsafe fn thread_create(
+        &self,
+        entry: Entry,
+        argument: *mut c_void,
+        stack_size: usize,
+        _processor: u32,
+    ) -> Result<ThreadId, Refusal> {
+        let mut attributes = MaybeUninit::uninit();
+        let mut thread = MaybeUninit::uninit();
+        // SAFETY: the attributes are initialised before use and destroyed after. `start` belongs
+        // to the new thread if there is one, and is freed here if not.
+        unsafe {
+            let start = libc::malloc(size_of::<Start>());
+            if start.is_null() {
+                return Err(Refusal::Memory);
+            }
+            start.cast::<Start>().write(Start { entry, argument });
+            let attributes = attributes.as_mut_ptr();
+            libc::pthread_attr_init(attributes);
+            let mut error = match stack_size {
+                0 => 0,
+                size => {
+                    libc::pthread_attr_setstacksize(attributes, size.max(libc::PTHREAD_STACK_MIN))
+                }
+            };
+            if error == 0 {
+                error = libc::pthread_create(thread.as_mut_ptr(), attributes, thread_main, start);
+            }
+            libc::pthread_attr_destroy(attributes);
+            if error == 0 {
+                return Ok(ThreadId(thread.assume_init() as usize));
+            }
+            libc::free(start);
+            Err(match error {
+                libc::EAGAIN => Refusal::Limit,
+                libc::ENOMEM => Refusal::Memory,
+                libc::EINVAL => Refusal::StackSize,
+                other => Refusal::Other(other),
+            })
+        }
+    }
+
+    fn sleep(&self) -> Sleep<'_> {
+        Sleep::Futex(&System)
+    }
+
+    fn kind(&self) -> Kind {
+        Kind::Linux
+    }
+
+    fn heap(&self) -> Option<&dyn GlobalAlloc> {
+        Some(&System)
+    }
+
+    fn yield_now(&self) -> bool {
+        // SAFETY: it takes no arguments and cannot fail.
+        unsafe { libc::sched_yield() };
+        true
+    }
+
+    unsafe fn thread_join(&self, thread: ThreadId) {
+        // SAFETY: the caller promises a thread that has not been joined.
+        unsafe { libc::pthread_join(thread.0 as libc::pthread_t, ptr::null_mut()) };
+    }
+
+    fn set_numa(&self, processors: &[u32]) -> bool {
+        machine::bind(processors)
+    }
+
+    fn topology(&self, index: u32) -> Processor {
+        machine::processor(index)
+    }
+
+    fn nanos(&self) -> Option<u64> {
+        let mut now = MaybeUninit::<libc::timespec>::uninit();
+        // SAFETY: the call fills `now` if it succeeds.
+        let now = unsafe {
+            (libc::clock_gettime(libc::CLOCK_MONOTONIC, now.as_mut_ptr()) == 0)
+                .then(|| now.assume_init())
+        }?;
+        Some(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
+    }
+
+    fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
+        // SAFETY: `getenv` gives null or a string, which lasts until the environment is changed;
+        // whoever changes it must make sure that no other thread reads it.
+        unsafe {
+            let value = libc::getenv(name.as_ptr());
+            if !value.is_null() {
+                found(CStr::from_ptr(value).to_bytes());
+            }
+        }
+    }
+
+    fn message(&self, text: &str) {
+        unsafe extern "C" {
+            static stderr: *mut libc::FILE;
+        }
+        // SAFETY: the text is readable, and libc owns the stream. Going through the stream keeps
+        // messages in order with the program's own.
+        unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stderr) };
+    }
+
+    fn describe(&self, fact: Fact, out: &mut dyn fmt::Write) -> fmt::Result {
+        match fact {
+            Fact::Host => {
+                let mut name = [0_u8; 256];
+                // SAFETY: the buffer is longer than is said, so it ends with a zero.
+                unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+                let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+                out.write_str(name.to_str().unwrap_or_default())
+            }
+            // SAFETY: it takes no arguments and cannot fail.
+            Fact::Process => write!(out, "{}", unsafe { libc::getpid() }),
+            // SAFETY: it takes no arguments and cannot fail.
+            Fact::Thread => write!(out, "{:#x}", unsafe { libc::pthread_self() } as usize),
+        }
+    }
+
+    fn watch(&self, hooks: &'static Hooks) {
+        tls::watch(hooks);
+    }
+
+    fn abort(&self) -> ! {
+        // SAFETY: this is how a C program fails; it flushes what the program has printed.
+        unsafe { libc::exit(libc::EXIT_FAILURE) }
+    }
+}
+
+/// The futex and the heap.
+struct System;
+
+impl System {
+    fn futex(word: *const AtomicU32, operation: i32, value: u32, timeout: *const libc::timespec) {
+        keeping_errno(|| {
+            let operation = operation | libc::FUTEX_PRIVATE_FLAG;
+            // SAFETY: waiting and waking write nothing, and the kernel checks the addresses.
+            unsafe { libc::syscall(libc::SYS_futex, word, operation, value, timeout) };
+        });
+    }
+}
+
+// SAFETY: this is the contract of futex(2).
+unsafe impl Futex for System {
+    fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        let timeout = timeout.map(|timeout| {
+            // SAFETY: it is integers only, with private padding on some targets.
+            let mut time: libc::timespec = unsafe { core::mem::zeroed() };
+            time.tv_sec = timeout.as_secs().min(i32::MAX as u64) as _;
+            time.tv_nsec = timeout.subsec_nanos() as _;
+            time
+        });
+        let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
+        Self::futex(word, libc::FUTEX_WAIT, expected, timeout);
+    }
+
+    fn wake(&self, word: *const AtomicU32, count: u32) {
+        Self::futex(word, libc::FUTEX_WAKE, count.min(i32::MAX as u32), ptr::null());
+    }
+}
+
+// SAFETY: `posix_memalign` gives memory of that size and alignment, or fails.
+unsafe impl GlobalAlloc for System {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let mut memory = ptr::null_mut();
+        let align = layout.align().max(size_of::<usize>());
+        // SAFETY: the alignment is a power of two and a multiple of a pointer's size.
+        let error = unsafe { libc::posix_memalign(&mut memory, align, layout.size()) };
+        if error == 0 { memory.cast() } else { ptr::null_mut() }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, _: Layout) {
+        // SAFETY: the caller promises that it came from `alloc`.
+        unsafe { libc::free(memory.cast()) };
+    }
+}

@@ -1,0 +1,144 @@
+//! A four-byte lock that costs one atomic update to take and none to release.
+//!
+//! Release is a load and a plain store, so it can erase a flag that a waiter sets between the two.
+//! Waiters therefore sleep with a time-out, and set their flags again when they wake.
+//!
+//! Waiters back off, which lets a busy holder keep the lock's line. So that none starves, one that
+//! has slept a few times reserves the lock, and then only such waiters may take it.
+
+use core::time::Duration;
+
+use crate::State;
+use crate::spin::Spinner;
+use crate::sync::{Acquire, AtomicU32, Relaxed, Release};
+
+const FREE: u32 = 0;
+const LOCKED: u32 = 1;
+const SLEEPERS: u32 = 2;
+const RESERVED: u32 = 4;
+
+/// The longest pause between two looks at the lock, in spins.
+const LONGEST_BACK_OFF: u32 = 64;
+/// Sleeps after which a waiter reserves the lock.
+const STARVING: u32 = 2;
+
+/// A mutual-exclusion lock that spins briefly and then sleeps. All zeroes is an unlocked one.
+///
+/// It holds no data, and is not re-entrant.
+#[derive(Debug, Default)]
+#[repr(transparent)]
+pub struct Lock(AtomicU32);
+
+impl Lock {
+    /// An unlocked lock.
+    #[cfg(not(loom))]
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(FREE))
+    }
+
+    /// An unlocked lock.
+    #[cfg(loom)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Waits for the lock. All its users should give the same state, or they wake each other late.
+    #[inline]
+    pub fn lock<'a>(&'a self, state: &'a State) -> LockGuard<'a> {
+        self.acquire(|| state);
+        LockGuard { lock: self, state }
+    }
+
+    /// Takes the lock if nobody holds it or is about to be handed it.
+    #[inline]
+    pub fn try_lock<'a>(&'a self, state: &'a State) -> Option<LockGuard<'a>> {
+        self.try_acquire().then(|| LockGuard { lock: self, state })
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn try_acquire(&self) -> bool {
+        // Acquire pairs with the Release in `release` and `hand_over`.
+        self.0.compare_exchange(FREE, LOCKED, Acquire, Relaxed).is_ok()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn acquire<'a>(&self, state: impl FnOnce() -> &'a State) {
+        if !self.try_acquire() {
+            self.contend(state());
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The lock was taken, and whatever it guards is no longer in use.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn release<'a>(&self, state: impl FnOnce() -> &'a State) {
+        if self.0.load(Relaxed) == LOCKED {
+            // Loom does not order a plain store after an update that the storing thread has not seen.
+            #[cfg(loom)]
+            self.0.swap(FREE, Release);
+            #[cfg(not(loom))]
+            self.0.store(FREE, Release);
+        } else {
+            self.hand_over(state());
+        }
+    }
+
+    pub(crate) fn reset(&self) {
+        self.0.store(FREE, Relaxed);
+    }
+
+    #[cold]
+    fn contend(&self, state: &State) {
+        let mut spinner = Spinner::new(state, 1);
+        let (mut pause, mut sleeps) = (4, 0);
+        loop {
+            let word = self.0.load(Relaxed);
+            let starving = sleeps >= STARVING;
+            if word & LOCKED == 0 && (starving || word & RESERVED == 0) {
+                // A release wakes one sleeper and clears the flag, so that one sets it for the rest.
+                let flags = if sleeps > 0 { SLEEPERS } else { word & SLEEPERS };
+                if self.0.compare_exchange(word, LOCKED | flags, Acquire, Relaxed).is_ok() {
+                    return;
+                }
+            } else if spinner.back_off(pause) {
+                pause = (pause * 2).min(LONGEST_BACK_OFF);
+            } else {
+                let flagged = word | SLEEPERS | if starving { RESERVED } else { 0 };
+                if self.0.compare_exchange(word, flagged, Relaxed, Relaxed).is_ok() {
+                    state.wait(&self.0, flagged, Some(Duration::from_millis(1 << sleeps.min(7))));
+                    sleeps = sleeps.saturating_add(1);
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn hand_over(&self, state: &State) {
+        let address = &raw const self.0;
+        let word = self.0.fetch_and(RESERVED, Release);
+        if word & SLEEPERS != 0 {
+            // Which sleeper made the reservation is not known.
+            state.wake(address, if word & RESERVED == 0 { 1 } else { u32::MAX });
+        }
+    }
+}
+
+/// Holds a [`Lock`] until it is dropped.
+#[derive(Debug)]
+#[must_use = "the lock is released at once if the guard is not kept"]
+pub struct LockGuard<'a> {
+    lock: &'a Lock,
+    state: &'a State,
+}
+
+impl Drop for LockGuard<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: a guard exists only while its lock is held.
+        unsafe { self.lock.release(|| self.state) };
+    }
+}

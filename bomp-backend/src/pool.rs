@@ -1,0 +1,131 @@
+//! Fork and join, safely, with no OpenMP.
+
+use core::marker::PhantomData;
+use core::ptr::{self, NonNull};
+
+use crate::crew::{Crew, Message, Work};
+use crate::{Position, Refusal, State};
+
+/// The first word of a message points to one of these.
+struct Job<'a> {
+    outer: Position,
+    body: &'a (dyn Fn(Position) + Sync),
+}
+
+#[derive(Debug)]
+struct Runner;
+
+impl Work for Runner {
+    unsafe fn run(&self, index: u32, size: u32, [job, _]: Message) {
+        // SAFETY: `Pool::run_nested` sent a job, and keeps it until the round is over.
+        let job = unsafe { &*job.cast::<Job<'_>>() };
+        (job.body)(job.outer.inner(index, size));
+    }
+}
+
+/// Ends the round even if the leader's share unwinds, as the workers borrow from its stack.
+struct Round<'a>(&'a Crew<Runner>);
+
+impl Drop for Round<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this thread started the round.
+        unsafe { self.0.finish() };
+    }
+}
+
+/// Threads that stay between jobs. Dropping the pool ends them.
+#[derive(Debug)]
+pub struct Pool<'a> {
+    state: &'a State,
+    crew: Option<NonNull<Crew<Runner>>>,
+    refusal: Option<Refusal>,
+    /// Invariant, so that a `'static` pool cannot stand in for a lent one.
+    lifetime: PhantomData<fn(&'a ()) -> &'a ()>,
+}
+
+// SAFETY: between jobs a crew belongs to no thread, and a state is `Sync`.
+unsafe impl Send for Pool<'_> {}
+
+impl Pool<'static> {
+    /// A pool with no threads yet. For a state that is not `'static`, see [`State::with_pool`].
+    pub const fn new(state: &'static State) -> Self {
+        Self { state, crew: None, refusal: None, lifetime: PhantomData }
+    }
+}
+
+impl State {
+    /// Lends `user` a pool, and ends its threads afterwards.
+    pub fn with_pool<R>(&self, user: impl for<'a> FnOnce(&mut Pool<'a>) -> R) -> R {
+        // The lifetime is one that `user` cannot name, so it cannot swap the pool out and leak it.
+        user(&mut Pool { state: self, crew: None, refusal: None, lifetime: PhantomData })
+    }
+}
+
+impl Pool<'_> {
+    /// Runs `body` once on each thread of a team, and returns the team's size when all are done.
+    ///
+    /// The caller is thread 0. Zero `threads` asks for the default. The team may be smaller than
+    /// was asked: [`TaskControls`](crate::TaskControls) limit it, and see [`refusal`](Self::refusal).
+    ///
+    /// A panic on thread 0 unwinds when the others are done. On any other it aborts the program.
+    pub fn run(&mut self, threads: u32, body: impl Fn(Position) + Sync) -> u32 {
+        self.run_nested(Position::OUTSIDE, threads, body)
+    }
+
+    /// As [`run`](Self::run), for a caller that is itself at `outer` in another pool's team.
+    pub fn run_nested(
+        &mut self,
+        outer: Position,
+        threads: u32,
+        body: impl Fn(Position) + Sync,
+    ) -> u32 {
+        let wanted = self.state.task().team_size(threads, outer, self.state.processors());
+        self.refusal = None;
+        let Some((crew, size)) = self.staff(wanted, outer.index) else {
+            body(outer.inner(0, 1));
+            return 1;
+        };
+        let job = Job { outer, body: &body };
+        // SAFETY: `&mut self` makes this thread the leader, and the threads have been hired.
+        unsafe { crew.start(size, [ptr::from_ref(&job).cast(), ptr::null()]) };
+        let _round = Round(crew);
+        body(outer.inner(0, size));
+        size
+    }
+
+    /// Why the backend could not supply all the threads of the last team, if it could not.
+    pub fn refusal(&self) -> Option<Refusal> {
+        self.refusal
+    }
+
+    /// The crew and how many of it to use, if that is two or more.
+    fn staff(&mut self, wanted: u32, processor: u32) -> Option<(&Crew<Runner>, u32)> {
+        if wanted < 2 {
+            return None;
+        }
+        if self.crew.is_none() {
+            // SAFETY: a pool that borrows its state cannot be leaked, and `Runner` has no size.
+            self.crew = self.state.boxed(|_| unsafe { Crew::new(self.state, NonNull::dangling()) });
+            self.refusal = self.crew.is_none().then_some(Refusal::Memory);
+        }
+        // SAFETY: the crew stays until the pool is dropped.
+        let crew = unsafe { self.crew?.as_ref() };
+        if crew.hired() < wanted {
+            // SAFETY: `&mut self` makes this thread the leader, and the caller starts a round.
+            self.refusal = unsafe { crew.hire(wanted, processor) }.err();
+        }
+        (crew.hired() > 1).then(|| (crew, crew.hired().min(wanted)))
+    }
+}
+
+impl Drop for Pool<'_> {
+    fn drop(&mut self) {
+        if let Some(crew) = self.crew {
+            // SAFETY: no round outlives `run_nested`, and the crew came from `boxed`.
+            unsafe {
+                crew.as_ref().dismiss();
+                self.state.unbox(crew);
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The atomics and cells of every protocol, so that loom can stand in for them.
+
+pub use core::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
+
+pub use crossbeam_utils::CachePadded;
+
+cfg_if::cfg_if! {
+    if #[cfg(loom)] {
+        pub use loom::cell::Cell;
+        pub use loom::hint::spin_loop;
+        pub use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, fence};
+    } else {
+        pub use core::cell::Cell;
+        pub use core::hint::spin_loop;
+        pub use core::sync::atomic::fence;
+        #[cfg(target_has_atomic = "32")]
+        pub use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
+        #[cfg(not(target_has_atomic = "32"))]
+        pub use portable_atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
+    }
+}
+
+/// A sequentially consistent fence, straight after a `SeqCst` read-modify-write.
+///
+/// On x86 that instruction was a full fence already.
+#[inline(always)]
+pub fn fence_after_update() {
+    if cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom))) {
+        core::sync::atomic::compiler_fence(SeqCst);
+    } else {
+        fence(SeqCst);
+    }
+}
+
+/// Sets a cell unless it has that value, so that other processors keep their copy of its line.
+#[inline(always)]
+pub fn update<T: Copy + PartialEq>(cell: &Cell<T>, value: T) {
+    if cell.get() != value {
+        cell.set(value);
+    }
+}
+
+/// Starts to fetch the line at any address, valid or not.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: a prefetch cannot fault, and has no effect that a program can see.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch(address.cast(), core::arch::x86_64::_MM_HINT_T0);
+    }
+    let _ = address;
+}
