@@ -1,3 +1,41 @@
-//! Build, run, test and benchmark commands.
+//! The command line of `cargo xtask`.
 
-fn main() {}
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use xtask::{bench, cross, dist, lint, test};
+
+/// Builds, runs, tests and measures Keel. Each command first installs what it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Build the libraries, headers and programs in target/dist
+    Dist(dist::Options),
+    /// Run the tests
+    Test(test::Options),
+    /// Measure Keel beside its peers
+    Bench(bench::Options),
+    /// Check formatting, lints and documentation
+    Lint(lint::Options),
+    /// Build each crate alone, with each feature, for each target
+    Cross(cross::Options),
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Dist(options) => dist::run(&options)?,
+        Command::Test(options) => test::run(&options)?,
+        Command::Bench(options) => bench::run(&options)?,
+        Command::Lint(options) => lint::run(&options)?,
+        Command::Cross(options) => cross::run(&options)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn main() -> ExitCode {
+    dispatch(Command::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

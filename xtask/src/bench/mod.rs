@@ -1,0 +1,60 @@
+//! `cargo xtask bench`: each benchmark beside its peers, interleaved in one run.
+
+use anyhow::Result;
+use clap::Subcommand;
+use xshell::cmd;
+
+use crate::setup;
+use crate::workspace::shell;
+
+/// The options of `cargo xtask bench`.
+#[derive(clap::Args, Debug)]
+pub struct Options {
+    /// The benchmark to run; without one, all of them
+    #[command(subcommand)]
+    benchmark: Option<Benchmark>,
+}
+
+#[derive(Subcommand, Debug)]
+enum Benchmark {
+    /// ucs-config beside UCX
+    Config,
+    /// timer beside the bare instruction and other clocks
+    Timer,
+    /// mpir-status beside MPI libraries
+    Status,
+    /// pstat beside other readers of /proc
+    Pstat,
+    /// bomp's Rust API beside rayon
+    Rust,
+}
+
+impl Benchmark {
+    fn run(&self) -> Result<()> {
+        match self {
+            Self::Config => cargo_bench("config", "ucs-config"),
+            Self::Timer => cargo_bench("timer", "cycle-timer"),
+            Self::Status => cargo_bench("status", "mpir-status"),
+            Self::Pstat => cargo_bench("pstat", "pstat"),
+            Self::Rust => cargo_bench("rust", "bomp"),
+        }
+    }
+}
+
+/// Runs one benchmark, or all.
+pub fn run(options: &Options) -> Result<()> {
+    use Benchmark::*;
+    match &options.benchmark {
+        Some(benchmark) => benchmark.run(),
+        None => [Config, Timer, Status, Pstat, Rust]
+            .iter()
+            .try_for_each(Benchmark::run),
+    }
+}
+
+fn cargo_bench(name: &str, package: &str) -> Result<()> {
+    setup::ensure_listed([format!("bench-{name}")])?;
+    let sh = shell()?;
+    let args = crate::matrix::Matrix::load()?.host_args(package);
+    Ok(cmd!(sh, "cargo bench --package {package} --bench '*' {args...}").run()?)
+}

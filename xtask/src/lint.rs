@@ -1,0 +1,73 @@
+//! `cargo xtask lint`: formatters, linters and rustdoc, with warnings denied.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::stage::{Selection, Stage};
+use crate::workspace::{Package, packages, shell};
+
+/// The options of `cargo xtask lint`.
+#[derive(clap::Args, Debug)]
+pub struct Options {
+    #[command(flatten)]
+    stages: Selection,
+}
+
+/// Runs the checks.
+pub fn run(options: &Options) -> Result<()> {
+    let sh = &shell()?;
+    let packages = packages()?;
+    let for_c: &Vec<&Package> = &packages.iter().filter(|p| p.is_for_c()).collect();
+    let others: &Vec<&str> = &["--workspace", "--all-features"]
+        .into_iter()
+        .chain(for_c.iter().flat_map(|p| ["--exclude", &p.name]))
+        .collect();
+    let stages = vec![
+        Stage::new("rustfmt", || Ok(cmd!(sh, "cargo fmt --all --check").run()?)),
+        Stage::new("clippy", || {
+            cmd!(
+                sh,
+                "cargo clippy {others...} --all-targets -- --deny=warnings"
+            )
+            .run()?;
+            for Package { name, .. } in for_c {
+                cmd!(
+                    sh,
+                    "cargo clippy --package {name} --config profile.dev.panic='\"abort\"'
+                        -- --deny=warnings"
+                )
+                .run()?;
+            }
+            Ok(())
+        }),
+        Stage::new("rustdoc", || {
+            Ok(cmd!(sh, "cargo doc {others...} --no-deps")
+                .env("RUSTDOCFLAGS", "--deny=warnings")
+                .run()?)
+        }),
+        Stage::new("clang-format", || {
+            let files = files(sh, &["*.c", "*.h", "*.cc"])?;
+            let check = cmd!(sh, "clang-format --dry-run --Werror {files...}");
+            Ok(check.quiet().run()?)
+        }),
+        Stage::new("shellcheck", || {
+            let files = files(sh, &["*.sh", ".ci/run"])?;
+            Ok(cmd!(sh, "shellcheck {files...}").run()?)
+        }),
+    ];
+    options.stages.run(stages, Some(""))
+}
+
+/// The project's files that match, committed or not.
+fn files(sh: &Shell, patterns: &[&str]) -> Result<Vec<String>> {
+    let list = cmd!(
+        sh,
+        "git ls-files -z --cached --others --exclude-standard {patterns...}"
+    )
+    .read()?;
+    Ok(list
+        .split_terminator('\0')
+        .filter(|file| sh.path_exists(file))
+        .map(String::from)
+        .collect())
+}
