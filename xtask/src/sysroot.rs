@@ -22,8 +22,8 @@ pub type Env = Vec<(String, String)>;
 enum Contents {
     Core,
     Std,
-    /// Enough of `std` to check types, for a target that nothing here can link.
-    StdMetadata,
+    /// Enough of `core` to check types, for a target that nothing here can link.
+    Metadata,
 }
 
 impl Contents {
@@ -31,7 +31,7 @@ impl Contents {
         if target.contains("-linux-") {
             Self::Std
         } else if target.ends_with("-aix") {
-            Self::StdMetadata
+            Self::Metadata
         } else {
             Self::Core
         }
@@ -59,11 +59,11 @@ pub fn ensure(targets: &[&str]) -> Result<Env> {
         let _lock = lock(&private)?;
         for target in absent() {
             // No one ships a library for AIX.
-            if Contents::of(target) != Contents::StdMetadata {
+            if Contents::of(target) != Contents::Metadata {
                 rustup_add("target", target);
             }
         }
-        for contents in [Contents::Core, Contents::Std, Contents::StdMetadata] {
+        for contents in [Contents::Core, Contents::Std, Contents::Metadata] {
             let mut group = absent();
             group.retain(|target| Contents::of(target) == contents);
             if !group.is_empty() {
@@ -151,7 +151,7 @@ fn build(sysroot: &Path, targets: &[&str], contents: Contents) -> Result<()> {
     let (verb, crates, extension) = match contents {
         Contents::Core => ("build", "core,alloc", "rlib"),
         Contents::Std => ("build", "std,test", "rlib"),
-        Contents::StdMetadata => ("check", "std", "rmeta"),
+        Contents::Metadata => ("check", "core,alloc", "rmeta"),
     };
     let sh = shell()?;
     let scratch = tempfile::tempdir()?;
