@@ -31,6 +31,12 @@ impl Arena {
 }
 
 impl State {
+    /// Whether there is a heap or an arena.
+    #[doc(hidden)]
+    pub fn has_memory(&self) -> bool {
+        self.backend().heap().is_some() || self.arena.with(self, |_| Some(())).is_some()
+    }
+
     /// Allocates from the backend's heap, or from the arena if it has none. Returns `None` if
     /// there is no room, or if the size is zero.
     pub fn alloc(&self, layout: Layout) -> Option<NonNull<u8>> {

@@ -50,3 +50,10 @@ pub fn prefetch<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// An atomic that can be in a `static`, which loom's cannot.
+#[cfg(loom)]
+pub type StaticU32 = core::sync::atomic::AtomicU32;
+/// An atomic that can be in a `static`, which loom's cannot.
+#[cfg(not(loom))]
+pub type StaticU32 = AtomicU32;

@@ -36,9 +36,7 @@ pub fn run(options: &Options) -> Result<()> {
             .iter()
             .find(|package| &package.name == name)
             .with_context(|| format!("ci/targets.toml names {name}, which is no package"))?;
-        stages.push(Stage::new(name, || {
-            build(&matrix, krate, package, &targets)
-        }));
+        stages.push(Stage::new(name, || build(&matrix, krate, package, &targets)));
     }
     options.stages.run(stages, None)
 }
@@ -103,12 +101,9 @@ pub(crate) fn test_emulated() -> Result<()> {
     for (name, krate) in &matrix.crates {
         if let Some(args) = &krate.emulated {
             let targets = targets.iter().flat_map(|target| ["--target", target]);
-            cmd!(
-                sh,
-                "cargo test --quiet --package {name} {targets...} {args...}"
-            )
-            .envs(env.iter().cloned())
-            .run()?;
+            cmd!(sh, "cargo test --quiet --package {name} {targets...} {args...}")
+                .envs(env.iter().cloned())
+                .run()?;
         }
     }
     Ok(())

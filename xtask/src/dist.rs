@@ -52,12 +52,9 @@ pub fn directory() -> PathBuf {
 /// own for this, as it would put those of the profile `dist` in `target/dist`.
 fn build(sh: &Shell, package: &str, profile: &str) -> Result<PathBuf> {
     let ship = target_dir().join("ship");
-    cmd!(
-        sh,
-        "cargo build --package {package} --profile {profile} --target-dir {ship}"
-    )
-    .quiet()
-    .run()?;
+    cmd!(sh, "cargo build --package {package} --profile {profile} --target-dir {ship}")
+        .quiet()
+        .run()?;
     Ok(ship.join(profile))
 }
 

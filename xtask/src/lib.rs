@@ -1,11 +1,15 @@
 //! Every command that builds, runs, tests or measures Keel.
 
 pub mod bench;
+pub mod board;
+pub mod conformance;
 pub mod cross;
+pub mod demo;
 pub mod dist;
 pub mod lint;
 pub mod matrix;
 pub mod process;
+pub mod run;
 pub mod setup;
 pub mod stage;
 pub mod sysroot;

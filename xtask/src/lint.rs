@@ -25,11 +25,7 @@ pub fn run(options: &Options) -> Result<()> {
     let stages = vec![
         Stage::new("rustfmt", || Ok(cmd!(sh, "cargo fmt --all --check").run()?)),
         Stage::new("clippy", || {
-            cmd!(
-                sh,
-                "cargo clippy {others...} --all-targets -- --deny=warnings"
-            )
-            .run()?;
+            cmd!(sh, "cargo clippy {others...} --all-targets -- --deny=warnings").run()?;
             for Package { name, .. } in for_c {
                 cmd!(
                     sh,
@@ -60,14 +56,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// The project's files that match, committed or not.
 fn files(sh: &Shell, patterns: &[&str]) -> Result<Vec<String>> {
-    let list = cmd!(
-        sh,
-        "git ls-files -z --cached --others --exclude-standard {patterns...}"
-    )
-    .read()?;
-    Ok(list
-        .split_terminator('\0')
-        .filter(|file| sh.path_exists(file))
-        .map(String::from)
-        .collect())
+    let list =
+        cmd!(sh, "git ls-files -z --cached --others --exclude-standard {patterns...}").read()?;
+    Ok(list.split_terminator('\0').filter(|file| sh.path_exists(file)).map(String::from).collect())
 }

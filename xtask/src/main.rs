@@ -4,12 +4,18 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use xtask::{bench, cross, dist, lint, test};
+use xtask::{bench, conformance, cross, demo, dist, lint, run, test};
 
 /// Builds, runs, tests and measures Keel. Each command first installs what it needs.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    /// Run an OpenMP program on this machine and on a board with no operating system
+    Demo,
+    /// Compile and run an OpenMP program in C
+    Run(run::Options),
+    /// Run GCC's tests of libgomp
+    Conformance(conformance::Options),
     /// Build the libraries, headers and programs in target/dist
     Dist(dist::Options),
     /// Run the tests
@@ -24,6 +30,9 @@ enum Command {
 
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Demo => demo::run()?,
+        Command::Run(options) => return run::run(&options),
+        Command::Conformance(options) => conformance::run(&options)?,
         Command::Dist(options) => dist::run(&options)?,
         Command::Test(options) => test::run(&options)?,
         Command::Bench(options) => bench::run(&options)?,

@@ -95,11 +95,8 @@ mod tests {
             "#,
         )
         .unwrap();
-        let builds = matrix.builds(
-            &matrix.crates["a"],
-            &["std", "alloc"],
-            &["big", "small", "odd"],
-        );
+        let builds =
+            matrix.builds(&matrix.crates["a"], &["std", "alloc"], &["big", "small", "odd"]);
         let expected = Builds::from([
             (["alloc", "std"].into(), vec!["big"]),
             (["alloc", "lock"].into(), vec!["small"]),

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -22,6 +23,29 @@ pub struct Launch {
     pub args: Vec<String>,
     /// How long it may take.
     pub timeout: Duration,
+    /// Where it runs on the host, if not in the working directory.
+    pub directory: Option<PathBuf>,
+}
+
+impl Launch {
+    /// On so many cores.
+    pub fn on(cores: usize) -> Self {
+        Self { cores: Some(cores), ..Self::default() }
+    }
+
+    /// With one more setting.
+    #[must_use]
+    pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// With one more argument.
+    #[must_use]
+    pub fn arg(mut self, argument: impl Into<String>) -> Self {
+        self.args.push(argument.into());
+        self
+    }
 }
 
 impl Default for Launch {
@@ -31,6 +55,7 @@ impl Default for Launch {
             env: Vec::new(),
             args: Vec::new(),
             timeout: Duration::from_secs(120),
+            directory: None,
         }
     }
 }
@@ -44,6 +69,8 @@ pub enum Outcome {
     Killed(i32),
     /// It was stopped at its time limit.
     TimedOut,
+    /// Its emulator ended before it did.
+    Stopped,
 }
 
 impl Outcome {
@@ -63,6 +90,7 @@ impl fmt::Display for Outcome {
             Self::Exited(code) => write!(f, "exited with status {code}"),
             Self::Killed(signal) => write!(f, "was killed by signal {signal}"),
             Self::TimedOut => f.write_str("ran out of time"),
+            Self::Stopped => f.write_str("did not finish, as its emulator stopped"),
         }
     }
 }

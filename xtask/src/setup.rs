@@ -35,19 +35,15 @@ pub fn ensure(name: &str) -> Result<PathBuf> {
 /// Meets those of `names` that are listed, with one run of the system's package manager.
 pub fn ensure_listed(names: impl IntoIterator<Item = String>) -> Result<()> {
     let needs: Needs = read_toml(LIST)?;
-    let names: Vec<&str> = names
-        .into_iter()
-        .filter_map(|name| Some(needs.get_key_value(&name)?.0.as_str()))
-        .collect();
+    let names: Vec<&str> =
+        names.into_iter().filter_map(|name| Some(needs.get_key_value(&name)?.0.as_str())).collect();
     meet(&needs, &names)
 }
 
 fn meet(needs: &Needs, names: &[&str]) -> Result<()> {
     let wanted = closure(needs, names)?;
-    let debian: Vec<&str> = wanted
-        .values()
-        .flat_map(|need| need.debian.iter().map(String::as_str))
-        .collect();
+    let debian: Vec<&str> =
+        wanted.values().flat_map(|need| need.debian.iter().map(String::as_str)).collect();
     install_debian(&debian)?;
     for (name, need) in wanted {
         let prefix = prefix(name, need);
@@ -66,9 +62,7 @@ fn closure<'a>(needs: &'a Needs, names: &[&'a str]) -> Result<BTreeMap<&'a str, 
     let mut found = BTreeMap::new();
     let mut pending = names.to_vec();
     while let Some(name) = pending.pop() {
-        let need = needs
-            .get(name)
-            .with_context(|| format!("{LIST} has no [{name}]"))?;
+        let need = needs.get(name).with_context(|| format!("{LIST} has no [{name}]"))?;
         if found.insert(name, need).is_none() {
             pending.extend(need.includes.iter().map(String::as_str));
         }
@@ -77,11 +71,7 @@ fn closure<'a>(needs: &'a Needs, names: &[&'a str]) -> Result<BTreeMap<&'a str, 
 }
 
 fn prefix(name: &str, need: &Need) -> PathBuf {
-    let kind = if need.conda.is_empty() && !need.cargo.is_empty() {
-        "cargo"
-    } else {
-        "conda"
-    };
+    let kind = if need.conda.is_empty() && !need.cargo.is_empty() { "cargo" } else { "conda" };
     cache().join(kind).join(name)
 }
 
@@ -100,10 +90,8 @@ fn missing_debian(packages: &[&str]) -> Result<Vec<String>> {
         .ignore_status()
         .ignore_stderr()
         .read()?;
-    let installed: Vec<&str> = states
-        .lines()
-        .filter_map(|line| line.strip_suffix(" installed"))
-        .collect();
+    let installed: Vec<&str> =
+        states.lines().filter_map(|line| line.strip_suffix(" installed")).collect();
     let mut missing: Vec<String> = packages
         .iter()
         .filter(|package| !installed.contains(package))
@@ -155,10 +143,7 @@ fn install_debian(packages: &[&str]) -> Result<()> {
         ])
     };
     let install = ["install", "--yes", "--no-install-recommends"];
-    if show(apt().arg("update"))
-        .and_then(|()| show(apt().args(install).args(&missing)))
-        .is_err()
-    {
+    if show(apt().arg("update")).and_then(|()| show(apt().args(install).args(&missing))).is_err() {
         bail!(advice);
     }
     Ok(())
@@ -211,10 +196,7 @@ pub(crate) fn install_conda(prefix: &Path, packages: &[String], flags: &[&str]) 
 fn install_cargo(prefix: &Path, packages: &[String]) -> Result<()> {
     install_once(prefix, packages, |_| {
         let sh = shell()?;
-        show(cmd!(
-            sh,
-            "cargo install --locked --debug --root {prefix} {packages...}"
-        ))
+        show(cmd!(sh, "cargo install --locked --debug --root {prefix} {packages...}"))
     })
 }
 

@@ -14,10 +14,7 @@ pub(crate) struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub(crate) fn new(name: impl Into<String>, work: impl Fn() -> Result<()> + 'a) -> Self {
-        Self {
-            name: name.into(),
-            work: Box::new(work),
-        }
+        Self { name: name.into(), work: Box::new(work) }
     }
 }
 
@@ -41,10 +38,7 @@ impl Selection {
     fn pick<'a>(&self, mut stages: Vec<Stage<'a>>) -> Result<Vec<Stage<'a>>> {
         let known: Vec<&str> = stages.iter().map(|stage| stage.name.as_str()).collect();
         if let Some(name) = self.names.iter().find(|n| !known.contains(&n.as_str())) {
-            bail!(
-                "there is no stage {name:?}; there are: {}",
-                known.join(", ")
-            );
+            bail!("there is no stage {name:?}; there are: {}", known.join(", "));
         }
         stages.retain(|stage| self.names.is_empty() || self.names(&stage.name));
         Ok(stages)
@@ -91,10 +85,7 @@ mod tests {
     use super::*;
 
     fn selection(names: &[&str]) -> Selection {
-        Selection {
-            names: names.iter().map(|&name| name.into()).collect(),
-            list: false,
-        }
+        Selection { names: names.iter().map(|&name| name.into()).collect(), list: false }
     }
 
     #[test]

@@ -40,9 +40,7 @@ impl Contents {
 
 /// The name of one of cargo's settings for a target, as a variable.
 pub fn target_variable(target: &str, key: &str) -> String {
-    format!("CARGO_TARGET_{target}_{key}")
-        .replace(['-', '.'], "_")
-        .to_uppercase()
+    format!("CARGO_TARGET_{target}_{key}").replace(['-', '.'], "_").to_uppercase()
 }
 
 /// Provides the standard library of each target, and returns what cargo needs to find them.
@@ -160,13 +158,10 @@ fn build(sysroot: &Path, targets: &[&str], contents: Contents) -> Result<()> {
     sh.write_file("Cargo.toml", manifest)?;
     sh.write_file("src/lib.rs", "#![no_std]\n")?;
     let flags = targets.iter().flat_map(|target| ["--target", target]);
-    cmd!(
-        sh,
-        "cargo {verb} --release --target-dir target -Zbuild-std={crates} {flags...}"
-    )
-    .envs(env)
-    .quiet()
-    .run()?;
+    cmd!(sh, "cargo {verb} --release --target-dir target -Zbuild-std={crates} {flags...}")
+        .envs(env)
+        .quiet()
+        .run()?;
     for target in targets {
         // Filled beside its place and then renamed, so that an interrupted copy is never used.
         let finished = libraries(sysroot, target);

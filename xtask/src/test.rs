@@ -53,21 +53,14 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn test(sh: &Shell, package: &str, args: &[impl AsRef<std::ffi::OsStr>]) -> Result<()> {
-    Ok(cmd!(
-        sh,
-        "cargo test --quiet --no-fail-fast --package {package} {args...}"
-    )
-    .run()?)
+    Ok(cmd!(sh, "cargo test --quiet --no-fail-fast --package {package} {args...}").run()?)
 }
 
 fn loom(sh: &Shell) -> Result<()> {
     let directory = target_dir().join("loom");
-    Ok(cmd!(
-        sh,
-        "cargo test --quiet --release --lib --target-dir {directory} {CONCURRENT...} loom"
-    )
-    .env("RUSTFLAGS", "--cfg loom")
-    .run()?)
+    Ok(cmd!(sh, "cargo test --quiet --release --lib --target-dir {directory} {CONCURRENT...} loom")
+        .env("RUSTFLAGS", "--cfg loom")
+        .run()?)
 }
 
 fn thread_sanitizer(sh: &Shell) -> Result<()> {

@@ -13,9 +13,7 @@ use xshell::{Shell, cmd};
 
 /// The top of the checkout.
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("xtask is inside the checkout")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the checkout")
 }
 
 /// Cargo's build directory.
@@ -27,9 +25,7 @@ pub fn target_dir() -> PathBuf {
 pub fn cache() -> PathBuf {
     match env::var_os("KEEL_CACHE").filter(|path| !path.is_empty()) {
         Some(path) => root().join(path),
-        None => env::home_dir()
-            .unwrap_or_else(target_dir)
-            .join(".cache/keel"),
+        None => env::home_dir().unwrap_or_else(target_dir).join(".cache/keel"),
     }
 }
 

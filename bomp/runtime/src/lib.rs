@@ -1,2 +1,49 @@
-//! An OpenMP runtime.
+#![doc = include_str!("../README.md")]
 #![no_std]
+#![allow(missing_debug_implementations, reason = "only hidden items lack it")]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod affinity;
+mod allocator;
+mod barrier;
+mod buffer;
+mod cancel;
+mod console;
+mod install;
+mod league;
+mod member;
+mod nest_lock;
+mod placement;
+mod reference;
+mod region;
+mod registry;
+mod runtime;
+mod settings;
+mod share;
+mod sleep;
+mod task;
+mod team;
+
+pub use bomp_backend as backend;
+use bomp_backend::__private::sync;
+pub use install::{InstallError, forked, install, shutdown, state, thread_ended};
+
+/// What `bomp-gomp` translates to. It may change in any release, so that crate pins this exactly.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::allocator::{AllocatorTrait, DEFAULT_ALLOCATOR};
+    pub use crate::cancel::Construct;
+    pub use crate::console::{fatal, say, warn};
+    pub use crate::install::{active, current, runtime};
+    pub use crate::league::League;
+    pub use crate::member::Member;
+    pub use crate::nest_lock::NestLock;
+    pub use crate::reference::Ref;
+    pub use crate::region::{Body, Region};
+    pub use crate::runtime::Runtime;
+    pub use crate::share::{Loop, Order, Space};
+    pub use crate::task::{Access, Clauses, Dependences, Grain, Reductions, fulfil};
+    pub use crate::team::Controls;
+}

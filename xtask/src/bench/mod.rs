@@ -1,5 +1,8 @@
 //! `cargo xtask bench`: each benchmark beside its peers, interleaved in one run.
 
+mod chart;
+mod omp;
+
 use anyhow::Result;
 use clap::Subcommand;
 use xshell::cmd;
@@ -17,6 +20,8 @@ pub struct Options {
 
 #[derive(Subcommand, Debug)]
 enum Benchmark {
+    /// The OpenMP runtime beside libgomp and LLVM's libomp
+    Omp(omp::Options),
     /// ucs-config beside UCX
     Config,
     /// timer beside the bare instruction and other clocks
@@ -32,6 +37,7 @@ enum Benchmark {
 impl Benchmark {
     fn run(&self) -> Result<()> {
         match self {
+            Self::Omp(options) => omp::run(options),
             Self::Config => cargo_bench("config", "ucs-config"),
             Self::Timer => cargo_bench("timer", "cycle-timer"),
             Self::Status => cargo_bench("status", "mpir-status"),
@@ -46,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     use Benchmark::*;
     match &options.benchmark {
         Some(benchmark) => benchmark.run(),
-        None => [Config, Timer, Status, Pstat, Rust]
+        None => [Omp(omp::Options::default()), Config, Timer, Status, Pstat, Rust]
             .iter()
             .try_for_each(Benchmark::run),
     }

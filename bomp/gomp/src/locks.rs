@@ -1,0 +1,26 @@
+//! Locks.
+
+use core::ffi::c_int;
+
+use bomp::__private::NestLock;
+use bomp::backend::Lock;
+
+use crate::{here, state};
+
+const _: () = assert!(size_of::<Lock>() == 4 && size_of::<NestLock>() == 8 + size_of::<usize>());
+
+entries! {
+    fn omp_init_lock(lock: *mut Lock) { lock.write(Lock::new()) }
+    fn omp_init_lock_with_hint(lock: *mut Lock, _: c_int) { omp_init_lock(lock) }
+    fn omp_destroy_lock(_: *mut Lock) {}
+    fn omp_set_lock(lock: *mut Lock) { (*lock).acquire(state) }
+    fn omp_unset_lock(lock: *mut Lock) { (*lock).release(state) }
+    fn omp_test_lock(lock: *mut Lock) -> c_int { (*lock).try_acquire().into() }
+
+    fn omp_init_nest_lock(lock: *mut NestLock) { lock.write(NestLock::default()) }
+    fn omp_init_nest_lock_with_hint(lock: *mut NestLock, _: c_int) { omp_init_nest_lock(lock) }
+    fn omp_destroy_nest_lock(_: *mut NestLock) {}
+    fn omp_set_nest_lock(lock: *mut NestLock) { (*lock).set(state(), here().task_identity()) }
+    fn omp_unset_nest_lock(lock: *mut NestLock) { (*lock).unset(state()) }
+    fn omp_test_nest_lock(lock: *mut NestLock) -> c_int { (*lock).test(here().task_identity()) as c_int }
+}

@@ -1,0 +1,97 @@
+//! Regions, and the constructs that synchronise their threads.
+
+use core::ffi::{c_char, c_int, c_uint, c_void};
+use core::fmt;
+
+use bomp::__private::{Body, Construct, Reductions, Region, say};
+use bomp::backend::{Bind, Lock};
+
+use crate::{array, c_string, here, state};
+
+/// A region with the `proc_bind` clause that is in its flags.
+#[inline]
+pub(crate) fn region(body: Body, data: *mut c_void, threads: c_uint, flags: c_uint) -> Region {
+    let bind = match flags & 7 {
+        2 => Some(Bind::Primary),
+        3 => Some(Bind::Close),
+        4 => Some(Bind::Spread),
+        _ => None,
+    };
+    Region { bind, ..Region::new(body, data, threads) }
+}
+
+fn construct(which: c_int) -> Construct {
+    match which {
+        1 => Construct::Region,
+        8 => Construct::Group,
+        _ => Construct::Loop,
+    }
+}
+
+/// The message of an `error` directive. Its length is the largest number if it ends with a zero.
+struct Message(*const c_char, usize);
+
+impl fmt::Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("error directive encountered")?;
+        f.write_str(if self.0.is_null() { "" } else { ": " })?;
+        // SAFETY: GCC passed the text and its length.
+        let text = unsafe {
+            if self.1 == usize::MAX { c_string(self.0) } else { array(self.0.cast(), self.1) }
+        };
+        text.utf8_chunks().try_for_each(|chunk| f.write_str(chunk.valid()))
+    }
+}
+
+entries! {
+    fn GOMP_parallel(body: Body, data: *mut c_void, threads: c_uint, flags: c_uint) {
+        here().parallel(&region(body, data, threads, flags));
+    }
+
+    fn GOMP_parallel_reductions(body: Body, data: *mut c_void, threads: c_uint, flags: c_uint) -> c_uint {
+        let reductions = Reductions::new(data.cast::<*mut usize>().read());
+        here().parallel(&Region { reductions, ..region(body, data, threads, flags) })
+    }
+
+    fn GOMP_parallel_start(body: Body, data: *mut c_void, threads: c_uint) {
+        here().fork(&Region::new(body, data, threads));
+    }
+
+    fn GOMP_parallel_end() { here().join() }
+
+    fn GOMP_barrier() { here().barrier(); }
+    fn GOMP_barrier_cancel() -> bool { !here().barrier() }
+
+    fn GOMP_single_start() -> bool { here().single() }
+
+    fn GOMP_single_copy_start() -> *mut c_void {
+        here().single_or_receive().unwrap_or_default()
+    }
+
+    fn GOMP_single_copy_end(data: *mut c_void) { here().broadcast(data) }
+
+    fn GOMP_critical_start() { state().critical_lock().acquire(state) }
+    fn GOMP_critical_end() { state().critical_lock().release(state) }
+    fn GOMP_atomic_start() { state().atomic_lock().acquire(state) }
+    fn GOMP_atomic_end() { state().atomic_lock().release(state) }
+
+    // GCC gives each name a zeroed pointer, in which there is room for the lock itself.
+    fn GOMP_critical_name_start(lock: &Lock) { lock.acquire(state) }
+    fn GOMP_critical_name_end(lock: *const Lock) { (*lock).release(state) }
+
+    fn GOMP_cancellation_point(which: c_int) -> bool { here().is_cancelled(construct(which)) }
+
+    fn GOMP_cancel(which: c_int, condition: bool) -> bool {
+        if condition { here().cancel(construct(which)) } else { GOMP_cancellation_point(which) }
+    }
+
+    // Tools match these messages, so they have libgomp's form.
+    fn GOMP_warning(text: *const c_char, length: usize) {
+        say(state().backend(), format_args!("\nlibgomp: {}", Message(text, length)));
+    }
+
+    fn GOMP_error(text: *const c_char, length: usize) {
+        say(state().backend(), format_args!("\nlibgomp: fatal error: {}", Message(text, length)));
+        state().backend().abort()
+    }
+}

@@ -1,0 +1,160 @@
+//! `target` and `teams`, which run on the host: it is the only device.
+
+use core::alloc::Layout;
+use core::ffi::{c_int, c_uint, c_void};
+
+use bomp::__private::{Body, Clauses, fatal, runtime};
+
+use crate::tasks::{Depend, empty_task};
+use crate::{array, here, state};
+
+const NOWAIT: c_uint = 1;
+/// The device number of a construct whose `if` clause is false, and of one with no `device` clause.
+const HOST_FALLBACK: c_int = -2;
+const DEFAULT_DEVICE: c_int = -1;
+/// The low byte of the kind of a variable that is copied. The high one is its alignment's logarithm.
+const FIRSTPRIVATE: u16 = 12;
+
+/// The start of a target task's data. The variables' addresses follow, and then the copies.
+struct Launch {
+    body: Body,
+    thread_limit: u32,
+}
+
+unsafe extern "C" fn run(launch: *mut c_void) {
+    // SAFETY: `GOMP_target_ext` laid the data out so.
+    unsafe {
+        let Launch { body, thread_limit } = launch.cast::<Launch>().read();
+        here().run_initial(thread_limit, &mut || body(launch.cast::<Launch>().add(1).cast()));
+    }
+}
+
+/// Ends the program if it insists on a device.
+fn check(device: c_int) {
+    let number =
+        if device == DEFAULT_DEVICE { here().controls().task.default_device } else { device };
+    if device != HOST_FALLBACK && number != 0 && runtime().must_offload() {
+        let complaint =
+            format_args!("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device {number}");
+        fatal(state().backend(), complaint);
+    }
+}
+
+/// The `thread_limit` among a target region's arguments, or zero.
+///
+/// Each is a word with a device in its low 7 bits, then a flag that its value is the next word,
+/// then 8 bits that say what it is, and then its value.
+///
+/// # Safety
+///
+/// `arguments` is null, or such a list with a zero at its end.
+unsafe fn thread_limit(mut arguments: *const isize) -> u32 {
+    const THREAD_LIMIT_ON_ANY_DEVICE: isize = 2 << 8;
+    // SAFETY: the caller's promise.
+    unsafe {
+        while let Some(&word) = arguments.as_ref().filter(|&&word| word != 0) {
+            let is_long = word & 0x80 != 0;
+            if word & 0xff7f == THREAD_LIMIT_ON_ANY_DEVICE {
+                let value = if is_long { arguments.add(1).read() } else { word >> 16 };
+                return value.clamp(0, i32::MAX as isize) as u32;
+            }
+            arguments = arguments.add(1 + usize::from(is_long));
+        }
+    }
+    0
+}
+
+/// Lays out a target task's data, and tells `place` the index, offset and size of each copy.
+fn lay_out(
+    sizes: &[usize],
+    kinds: &[u16],
+    mut place: impl FnMut(usize, usize, usize),
+) -> Option<Layout> {
+    let mut layout =
+        Layout::new::<Launch>().extend(Layout::array::<usize>(kinds.len()).ok()?).ok()?.0;
+    for (index, (&size, kind)) in sizes.iter().zip(kinds).enumerate() {
+        if kind & 0xff == FIRSTPRIVATE {
+            let offset;
+            let copy =
+                Layout::from_size_align(size, 1_usize.checked_shl((kind >> 8).into())?).ok()?;
+            (layout, offset) = layout.extend(copy).ok()?;
+            place(index, offset, size);
+        }
+    }
+    Some(layout)
+}
+
+entries! {
+    fn GOMP_target_ext(
+        device: c_int, body: Body, count: usize, addresses: *const *mut u8, sizes: *const usize,
+        kinds: *const u16, flags: c_uint, depend: *const usize, arguments: *const isize,
+    ) {
+        check(device);
+        let (addresses, sizes, kinds) = (array(addresses, count), array(sizes, count), array(kinds, count));
+        let layout = lay_out(sizes, kinds, |_, _, _| {}).unwrap_or_else(|| runtime().no_memory(usize::MAX));
+        let depend = Depend::new(depend);
+        let mut clauses = Clauses { is_undeferred: flags & NOWAIT == 0, ..Clauses::default() };
+        clauses.dependences = depend.as_ref().map(|list| list as _);
+        here().spawn_with(run, layout, &clauses, &mut |data, _| {
+            data.cast::<Launch>().write(Launch { body, thread_limit: thread_limit(arguments) });
+            let own = data.cast::<Launch>().add(1).cast::<*mut u8>();
+            addresses.as_ptr().copy_to_nonoverlapping(own, addresses.len());
+            lay_out(sizes, kinds, |index, offset, size| {
+                // Fortran passes null for an optional argument that is absent.
+                if !addresses[index].is_null() {
+                    addresses[index].copy_to_nonoverlapping(data.cast::<u8>().add(offset), size);
+                    own.add(index).write(data.cast::<u8>().add(offset));
+                }
+            });
+        });
+    }
+
+    fn GOMP_target(device: c_int, body: Body, _: *const c_void, _: usize, addresses: *mut c_void) {
+        check(device);
+        here().run_initial(0, &mut || body(addresses));
+    }
+
+    fn GOMP_target_update_ext(
+        device: c_int, _: usize, _: *const c_void, _: *const usize, _: *const u16,
+        flags: c_uint, depend: *const usize,
+    ) {
+        check(device);
+        empty_task(Depend::new(depend), flags & NOWAIT == 0);
+    }
+
+    fn GOMP_target_enter_exit_data(
+        device: c_int, count: usize, addresses: *const c_void, sizes: *const usize, kinds: *const u16,
+        flags: c_uint, depend: *const usize,
+    ) {
+        GOMP_target_update_ext(device, count, addresses, sizes, kinds, flags, depend);
+    }
+
+    // The host's data is its own mapping, so these have nothing to move.
+    fn GOMP_target_data(device: c_int) { check(device) }
+    fn GOMP_target_data_ext(device: c_int) { check(device) }
+    fn GOMP_target_update(device: c_int) { check(device) }
+    fn GOMP_target_end_data() {}
+    fn GOMP_target_map_indirect_ptr(function: *mut c_void) -> *mut c_void { function }
+
+    // Images for devices are never loaded.
+    fn GOMP_offload_register() {}
+    fn GOMP_offload_unregister() {}
+    fn GOMP_offload_register_ver() {}
+    fn GOMP_offload_unregister_ver() {}
+
+    fn GOMP_teams(_: c_uint, thread_limit: c_uint) { here().limit_threads(thread_limit) }
+
+    fn GOMP_teams4(least: c_uint, most: c_uint, thread_limit: c_uint, is_first: bool) -> bool {
+        if is_first {
+            here().start_league(if least == 0 { most } else { least }, thread_limit);
+        }
+        is_first || here().next_team()
+    }
+
+    fn GOMP_teams_reg(body: Body, data: *mut c_void, teams: c_uint, thread_limit: c_uint) {
+        let mut is_first = true;
+        while GOMP_teams4(teams, teams, thread_limit, core::mem::take(&mut is_first)) {
+            body(data);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Messages to the user.
+
+use core::fmt::{self, Write};
+
+use bomp_backend::Backend;
+
+/// Gathers text, so that a line of ordinary length reaches the backend whole.
+pub(crate) struct Console {
+    backend: &'static dyn Backend,
+    pending: heapless::String<200>,
+}
+
+impl Console {
+    pub(crate) fn new(backend: &'static dyn Backend) -> Self {
+        Self { backend, pending: heapless::String::new() }
+    }
+
+    fn flush(&mut self) {
+        if !self.pending.is_empty() {
+            self.backend.message(&self.pending);
+            self.pending.clear();
+        }
+    }
+}
+
+impl Write for Console {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.pending.push_str(text).is_err() {
+            self.flush();
+            if self.pending.push_str(text).is_err() {
+                self.backend.message(text);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
+/// Shows one line as it is.
+#[cold]
+pub fn say(backend: &'static dyn Backend, line: fmt::Arguments<'_>) {
+    let _ = writeln!(Console::new(backend), "{line}");
+}
+
+/// Shows one line, in the runtime's name.
+#[cold]
+pub fn warn(backend: &'static dyn Backend, line: fmt::Arguments<'_>) {
+    say(backend, format_args!("bomp: {line}"));
+}
+
+/// Shows one line and ends the program.
+#[cold]
+pub fn fatal(backend: &'static dyn Backend, line: fmt::Arguments<'_>) -> ! {
+    warn(backend, line);
+    backend.abort()
+}

@@ -1,0 +1,216 @@
+//! `cargo xtask bench omp`: one binary on each runtime in turn.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use anyhow::{Context, Result, ensure};
+use interleave::median;
+
+use super::chart;
+use crate::board::{Board, Toolchain};
+use crate::demo::seconds;
+use crate::process::{Launch, limited, read};
+use crate::setup;
+use crate::workspace::root;
+
+/// The most that one construct counts for in the mean.
+const CAP: f64 = 4.0;
+
+/// The argument of `constructs.c`, the title, and the argument for its floor if it has one.
+const CONSTRUCTS: [(&str, &str, Option<&str>); 14] = [
+    ("region", "empty region", Some("floor_round_trip")),
+    ("reduction", "parallel for with a reduction", None),
+    ("barrier", "barrier", Some("floor_barrier")),
+    ("single", "single", None),
+    ("critical", "contended critical", None),
+    ("lock", "free lock, set and unset", None),
+    ("ordered", "ordered hand-over", Some("floor_hand_over")),
+    ("dynamic", "dynamic,1 chunk", None),
+    ("guided", "short guided loop", None),
+    ("producer", "task, one producer", None),
+    ("tree", "task, recursive tree", None),
+    ("depend", "task with dependences", None),
+    ("taskloop", "taskloop of 16", None),
+    ("crowded", "region and barrier, 4 threads a core", None),
+];
+
+/// The example, its argument, and whether another process keeps one core busy.
+const PROGRAMS: [(&str, &str, bool); 9] = [
+    ("stencil", "128", false),
+    ("solver", "200", false),
+    ("queens", "11", false),
+    ("sort", "1000000", false),
+    ("search", "2000", false),
+    ("cholesky", "768", false),
+    ("stencil", "128", true),
+    ("solver", "200", true),
+    ("queens", "11", true),
+];
+
+const RUNTIMES: [&str; 4] = ["Keel", "libgomp 12", "libgomp 16", "libomp 23"];
+
+#[derive(clap::Args, Debug, Default)]
+pub(super) struct Options {
+    /// Only the rows whose titles contain one of these
+    #[arg(value_name = "TEXT")]
+    filters: Vec<String>,
+    /// Runs of each to take the median of [default: 11]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: Option<u16>,
+    /// Draw the constructs in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+}
+
+/// A process that spins on one core until this is dropped.
+struct Hog(Child);
+
+impl Hog {
+    fn start(constructs: &Path) -> Result<Self> {
+        Ok(Self(Command::new(constructs).arg("hog").spawn()?))
+    }
+}
+
+impl Drop for Hog {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+struct Bench<'a> {
+    options: &'a Options,
+    runtimes: [Toolchain; 4],
+    constructs: PathBuf,
+}
+
+fn runtimes(scratch: &Path) -> Result<[Toolchain; 4]> {
+    let mut peers = Vec::new();
+    for (need, file) in [("libgomp16", "libgomp.so.1"), ("libomp", "libomp.so")] {
+        let directory = scratch.join(need);
+        std::fs::create_dir(&directory)?;
+        symlink(setup::ensure(need)?.join("lib").join(file), directory.join("libgomp.so.1"))?;
+        peers.push(Toolchain::peer(Some(directory)));
+    }
+    Ok([Board::Host.prepare()?, Toolchain::peer(None), peers.remove(0), peers.remove(0)])
+}
+
+/// How many times faster Keel is than the best of the others.
+fn lead(times: &[f64]) -> f64 {
+    times[1..RUNTIMES.len()].iter().copied().fold(f64::INFINITY, f64::min) / times[0]
+}
+
+fn heading(title: &str, last: &str) {
+    println!("\n| {title} | {} | {last} |", RUNTIMES.join(" | "));
+    println!("|---|{}", "--:|".repeat(RUNTIMES.len() + last.split('|').count()));
+}
+
+fn figure(value: f64) -> String {
+    format!("{value:.*}", if value < 100.0 { 1 } else { 0 })
+}
+
+fn row(title: &str, times: &[f64]) -> String {
+    let figures: Vec<String> = times[..RUNTIMES.len()].iter().map(|&time| figure(time)).collect();
+    format!("| {title} | {} | {:.2} |", figures.join(" | "), lead(times))
+}
+
+impl Bench<'_> {
+    fn wants(&self, title: &str) -> bool {
+        let filters = &self.options.filters;
+        filters.is_empty() || filters.iter().any(|text| title.contains(text))
+    }
+
+    /// The median of each of `count` measurements, which are taken in turn.
+    fn medians(&self, count: usize, measure: impl Fn(usize) -> Result<f64>) -> Result<Vec<f64>> {
+        let mut samples = vec![Vec::new(); count];
+        for round in 0..self.options.rounds.unwrap_or(11).into() {
+            for index in (0..count).map(|turn| (round + turn) % count) {
+                samples[index].push(measure(index)?);
+            }
+        }
+        Ok(samples.iter_mut().map(|runs| median(runs)).collect())
+    }
+
+    fn nanos(&self, runtime: usize, name: &str) -> Result<f64> {
+        let launch = Launch::default().arg(name);
+        let finished = self.runtimes[runtime].capture(&self.constructs, &launch)?.success()?;
+        finished.stdout.trim().parse().with_context(|| format!("{name} printed no time"))
+    }
+
+    fn constructs(&self) -> Result<()> {
+        heading("Construct, in ns", "Lead | Floor");
+        let mut leads = Vec::new();
+        for (name, title, floor) in CONSTRUCTS.into_iter().filter(|row| self.wants(row.1)) {
+            let times = self.medians(RUNTIMES.len() + usize::from(floor.is_some()), |index| {
+                let floor = floor.filter(|_| index == RUNTIMES.len());
+                self.nanos(index % RUNTIMES.len(), floor.unwrap_or(name))
+            })?;
+            let floor = times.get(RUNTIMES.len()).map_or(String::new(), |&time| figure(time));
+            println!("{} {floor} |", row(title, &times));
+            leads.push((title, lead(&times)));
+        }
+        let logs = leads.iter().map(|(_, lead)| lead.min(CAP).ln());
+        let mean = (logs.sum::<f64>() / leads.len().max(1) as f64).exp();
+        println!("\nGeometric mean of the leads, none counted as more than {CAP}: {mean:.2}");
+        self.options
+            .chart
+            .as_ref()
+            .map_or(Ok(()), |path| Ok(std::fs::write(path, chart::draw(&leads))?))
+    }
+
+    fn programs(&self) -> Result<()> {
+        heading("Program, in ms", "Lead");
+        for (name, size, is_disturbed) in PROGRAMS {
+            let title = format!(
+                "{name}.c {size}{}",
+                if is_disturbed { ", beside a busy process" } else { "" }
+            );
+            if self.wants(&title) {
+                let program = self.constructs.with_file_name(name);
+                self.runtimes[0]
+                    .build(&[root().join(format!("bomp/examples/{name}.c"))], &program)?;
+                let _hog = is_disturbed.then(|| Hog::start(&self.constructs)).transpose()?;
+                let times = self.medians(RUNTIMES.len(), |index| {
+                    let finished =
+                        self.runtimes[index].capture(&program, &Launch::default().arg(size))?;
+                    Ok(seconds(&finished.success()?)? * 1e3)
+                })?;
+                println!("{}", row(&title, &times));
+            }
+        }
+        Ok(())
+    }
+
+    fn balance(&self) -> Result<()> {
+        println!("\n| 64 tasks of 1 ms from one producer | Speed-up on two threads |\n|---|--:|");
+        for name in ["spread_plain", "spread_depend", "spread_taskloop", "spread_after_flood"] {
+            if self.wants(name) {
+                println!("| {name} | {:.2} |", self.medians(1, |_| self.nanos(0, name))?[0]);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn run(options: &Options) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let bench = Bench {
+        options,
+        runtimes: runtimes(scratch.path())?,
+        constructs: scratch.path().join("constructs"),
+    };
+    bench.runtimes[0].build(&[root().join("bomp/bench/constructs.c")], &bench.constructs)?;
+    let is_set = |(name, _): &(String, String)| {
+        ["OMP_", "GOMP_", "KMP_"].iter().any(|p| name.starts_with(p))
+    };
+    ensure!(
+        !std::env::vars().any(|pair| is_set(&pair)),
+        "unset all OpenMP settings: peers run at their defaults"
+    );
+    bench.constructs()?;
+    bench.programs()?;
+    bench.balance()?;
+    let library = crate::dist::directory().join("lib").join(crate::dist::SONAME);
+    print!("\n{}", read(limited("size", Launch::default().timeout).arg(library))?);
+    Ok(())
+}
