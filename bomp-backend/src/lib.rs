@@ -6,6 +6,7 @@ extern crate std;
 
 mod backend;
 mod bell;
+mod check;
 mod config;
 mod controls;
 mod crew;
@@ -16,22 +17,33 @@ mod memory;
 mod parking;
 mod pool;
 mod roster;
+mod serial;
+#[cfg(all(feature = "smp", not(loom)))]
+pub mod smp;
 mod spin;
 mod state;
+#[cfg(feature = "std")]
+mod std_threads;
 mod sync;
+mod table;
 mod tree;
 
 pub use backend::{
     Backend, Entry, Fact, Futex, Gang, Hooks, Kind, Park, Processor, Refusal, Sleep, TeamEntry,
     TeamId, Teams, ThreadId,
 };
+pub use check::{Violation, check};
 pub use config::Config;
 pub use controls::{
     Bind, DeviceControls, Position, Schedule, ScheduleKind, TaskControls, WaitPolicy,
 };
 pub use lock::{Lock, LockGuard};
 pub use pool::Pool;
+pub use serial::Serial;
 pub use state::State;
+#[cfg(feature = "std")]
+pub use std_threads::Std;
+pub use table::{Table, TableError};
 
 /// The most threads that one team can have.
 pub const MAX_TEAM: u32 = 32_768;

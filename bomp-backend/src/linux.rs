@@ -1,6 +1,8 @@
 //! The backend for Linux: POSIX threads and futexes, without the standard library.
 
 mod machine;
+mod quota;
+mod sysfs;
 mod tls;
 
 use core::alloc::{GlobalAlloc, Layout};

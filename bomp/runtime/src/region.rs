@@ -4,7 +4,7 @@ use core::ffi::c_void;
 use core::mem::transmute;
 
 use bomp_backend::__private::{Message, Work};
-use bomp_backend::{Bind, Position, Refusal, TaskControls};
+use bomp_backend::{Bind, Kind, Position, Refusal, TaskControls};
 
 use crate::member::Member;
 use crate::reference::Ref;
@@ -140,6 +140,7 @@ impl Member {
         } else {
             self.finish_tasks();
         }
+        self.end_loop();
         self.retire_first_slot();
         if team.cancelled.load(Relaxed) | team.loop_cancelled.load(Relaxed) != 0 {
             team.recover();
@@ -220,6 +221,9 @@ impl Member {
         limit: Option<u32>,
     ) -> Option<(Ref<Team>, u32)> {
         let runtime = self.runtime();
+        if self.state.kind() == Kind::Serial {
+            return None;
+        }
         // An outermost team is new, so that its threads' `threadprivate` data starts afresh.
         let spare = || if self.keeps_team_hot() { None } else { runtime.take_spare() };
         // SAFETY: the runtime outlives all its teams.

@@ -38,6 +38,15 @@ impl Slot {
     }
 }
 
+/// A member's view of the slots on the barrier's line.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum First {
+    Free,
+    Held(Ref<Slot>),
+    /// This phase's slot was held into the last, and may not be zero yet.
+    Clearing,
+}
+
 type Pages = Cell<Option<Ref<Page>>>;
 
 /// It stays in the list until every member has left it.
@@ -123,32 +132,34 @@ impl Member {
         unsafe { Ref::new((&primary.node.slots[self.passed.get() as usize & 1]).into()) }
     }
 
-    /// Zeroes the first slot of a phase that all threads have finished.
+    /// Gives up the first slot at the end of a phase that all threads have finished.
     #[inline]
     pub(crate) fn retire_first_slot(&self) {
-        if self.share.has_first_slot.replace(false) && self.index == 0 {
-            self.first_slot().clear();
+        let share = &self.share;
+        match share.first.get() {
+            First::Free => {}
+            // GCC puts a barrier inside a loop that has both `firstprivate` and `lastprivate`.
+            First::Held(_) if share.is_open.get() => {}
+            First::Held(slot) => {
+                if self.index == 0 {
+                    slot.clear();
+                }
+                share.first.set(if slot == self.first_slot() { First::Free } else { First::Clearing });
+            }
+            First::Clearing => share.first.set(First::Free),
         }
     }
 
     /// The slot of the construct that the member has come to.
     #[inline]
     pub(super) fn next_slot(&self) -> Ref<Slot> {
-        if self.size() == 1 {
+        if self.size() == 1 && !self.share.is_open.get() {
             self.retire_first_slot();
         }
-        if self.share.has_first_slot.replace(true) { self.later_slot() } else { self.first_slot() }
-    }
-
-    /// The slot of a construct of the Rust interface, which ends with a barrier.
-    ///
-    /// Its threads may disagree on what constructs there are, so it must not move any cursor.
-    pub(crate) fn slot_until_barrier(&self) -> Ref<Slot> {
-        if self.share.has_first_slot.get() {
-            // C code has left a construct with no barrier.
-            self.barrier();
+        if self.share.first.get() != First::Free {
+            return self.later_slot();
         }
-        self.share.has_first_slot.set(true);
+        self.share.first.set(First::Held(self.first_slot()));
         self.first_slot()
     }
 

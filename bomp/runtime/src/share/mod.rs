@@ -15,7 +15,7 @@ mod stealing;
 use bomp_backend::ScheduleKind;
 
 pub(crate) use attachment::Attachment;
-use ledger::Cursor;
+use ledger::{Cursor, First};
 pub(crate) use ledger::{Ledger, Slot};
 pub use plan::{Loop, Order, Space};
 pub(crate) use plan::{Method, Plan};
@@ -35,8 +35,9 @@ pub(crate) struct Share {
     attachment: Cell<Option<Ref<Attachment>>>,
     gauges: Cell<Option<Ref<Attachment>>>,
     cursor: Cell<Cursor>,
-    /// Whether a construct since the last barrier has taken the slot on the barrier's line.
-    has_first_slot: Cell<bool>,
+    first: Cell<First>,
+    /// Whether the member is between the start and the end of a loop.
+    is_open: Cell<bool>,
     /// `single` constructs met.
     singles: Cell<u32>,
     #[cfg(target_pointer_width = "64")]
@@ -53,7 +54,8 @@ impl Share {
             attachment: Cell::new(None),
             gauges: Cell::new(None),
             cursor: Cell::new(Cursor::START),
-            has_first_slot: Cell::new(false),
+            first: Cell::new(First::Free),
+is_open: Cell::new(false),
             singles: Cell::new(0),
             #[cfg(target_pointer_width = "64")]
             stash: stealing::Stash::default(),
@@ -77,7 +79,8 @@ impl Share {
 
     #[inline]
     pub(crate) fn forget_first_slot(&self) {
-        self.has_first_slot.set(false);
+        self.first.set(First::Free);
+self.is_open.set(false);
     }
 }
 
@@ -102,6 +105,7 @@ impl Member {
         let plan = Plan::new(space, kind, chunk, self.size()).for_thread(self.index);
         let needs_slot = plan.method != Method::Fixed || order == Order::Ordered;
         share.slot.set(needs_slot.then(|| self.next_slot()));
+        share.is_open.set(true);
         share.held.set(None);
         share.order.set(order);
         share.plan.set(plan);
@@ -150,6 +154,7 @@ impl Member {
     /// Leaves a loop or a `sections` construct, without waiting.
     #[inline]
     pub fn end_loop(&self) {
+        self.share.is_open.set(false);
         for attachment in
             [&self.share.attachment, &self.share.gauges].into_iter().filter_map(Cell::take)
         {

@@ -1,0 +1,258 @@
+//! A test that any port can run against itself.
+
+use core::alloc::Layout;
+use core::ffi::c_void;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
+use core::time::Duration;
+use core::{fmt, ptr};
+
+use crate::{Backend, Sleep, ThreadId};
+
+/// How long another thread gets to do its part: by the clock, or else in short sleeps.
+const PATIENCE: Duration = Duration::from_secs(3);
+const POLLS: u32 = 1 << 20;
+const NAP: Duration = Duration::from_micros(10);
+const TEAM: u32 = 3;
+
+/// A slot that does not keep its contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Violation {
+    /// Its name.
+    pub slot: &'static str,
+    /// What it did.
+    pub problem: &'static str,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.slot, self.problem)
+    }
+}
+
+impl core::error::Error for Violation {}
+
+type Verdict = Result<(), Violation>;
+
+fn require(holds: bool, slot: &'static str, problem: &'static str) -> Verdict {
+    if holds { Ok(()) } else { Err(Violation { slot, problem }) }
+}
+
+/// What the two threads tell each other. It is static, as a faulty port may run the thread late.
+/// Each flag's Release store pairs with an Acquire load.
+struct Notes {
+    backend: AtomicPtr<&'static dyn Backend>,
+    has_started: AtomicBool,
+    had_pointer: AtomicBool,
+    token: AtomicUsize,
+    /// One when the thread may wake, and two when it may end.
+    stage: AtomicU32,
+    is_awake: AtomicBool,
+    has_ended: AtomicBool,
+    runs: [AtomicU32; TEAM as usize + 1],
+}
+
+static NOTES: Notes = Notes {
+    backend: AtomicPtr::new(ptr::null_mut()),
+    has_started: AtomicBool::new(false),
+    had_pointer: AtomicBool::new(false),
+    token: AtomicUsize::new(0),
+    stage: AtomicU32::new(0),
+    is_awake: AtomicBool::new(false),
+    has_ended: AtomicBool::new(false),
+    runs: [const { AtomicU32::new(0) }; TEAM as usize + 1],
+};
+
+fn sleep(backend: &dyn Backend, stage: u32, timeout: Option<Duration>) {
+    match backend.sleep() {
+        Sleep::Park(park) => park.park(timeout),
+        Sleep::Futex(futex) => futex.wait(&NOTES.stage, stage, timeout),
+    }
+}
+
+fn token(backend: &dyn Backend) -> Option<ThreadId> {
+    if let Sleep::Park(park) = backend.sleep() { Some(park.get_thread()) } else { None }
+}
+
+fn comes_true(backend: &dyn Backend, flag: &AtomicBool) -> bool {
+    let start = backend.nanos();
+    let has_time = |&poll: &u32| match start.zip(backend.nanos()) {
+        Some((start, now)) if now != start => now.wrapping_sub(start) < PATIENCE.as_nanos() as u64,
+        _ => poll < POLLS,
+    };
+    (0..u32::MAX).take_while(has_time).any(|_| {
+        sleep(backend, NOTES.stage.load(Relaxed), Some(NAP));
+        flag.load(Acquire)
+    })
+}
+
+unsafe extern "C" fn other_thread(argument: *mut c_void) {
+    // SAFETY: `check` keeps the reference until this thread has started, or never returns.
+    let Some(&backend) = (unsafe { NOTES.backend.load(Acquire).as_ref() }) else { return };
+    NOTES.had_pointer.store(!backend.get_tls().is_null(), Relaxed);
+    NOTES.token.store(token(backend).map_or(0, |token| token.0), Relaxed);
+    NOTES.runs[0].store((argument == (&raw const NOTES).cast_mut().cast()).into(), Relaxed);
+    // SAFETY: no runtime is installed to use the pointer.
+    unsafe { backend.set_tls(ptr::dangling_mut::<u16>().cast()) };
+    NOTES.has_started.store(true, Release);
+    while NOTES.stage.load(Acquire) == 0 {
+        sleep(backend, 0, None);
+    }
+    NOTES.is_awake.store(true, Release);
+    while NOTES.stage.load(Acquire) == 1 {
+        sleep(backend, 1, Some(NAP));
+    }
+    // SAFETY: as above; `thread_create` started this thread.
+    unsafe {
+        backend.set_tls(ptr::null_mut());
+        NOTES.has_ended.store(true, Release);
+        backend.thread_exit();
+    }
+}
+
+unsafe extern "C" fn team_member(_: *mut c_void, index: u32) {
+    let runs = &NOTES.runs[index.min(TEAM) as usize];
+    runs.store(runs.load(Relaxed) + 1, Relaxed);
+}
+
+/// Tries each slot of a port, and names the first that does not keep its contract.
+///
+/// Some faults can only show as a hang, so it tells `progress` which slot it is about to try.
+///
+/// # Errors
+///
+/// The first fault. A thread of the check may then be left asleep.
+///
+/// # Safety
+///
+/// No runtime is installed on the backend, and no other check is under way or has failed.
+pub unsafe fn check(
+    backend: &'static dyn Backend,
+    processors: u32,
+    progress: &mut dyn FnMut(&'static str),
+) -> Verdict {
+    progress("get_tls");
+    require(backend.get_tls().is_null(), "get_tls", "a thread's pointer was not null at first")?;
+    progress("alloc");
+    check_heap(backend)?;
+    progress("topology");
+    let is_new = |index| (0..index).all(|other| backend.topology(other).id != backend.topology(index).id);
+    require((0..processors.min(16)).all(is_new), "topology", "two processors have one id")?;
+    progress("yield_now");
+    backend.yield_now();
+    // SAFETY: the caller's promise.
+    unsafe {
+        check_sleep(backend, progress)?;
+        let own = ptr::dangling_mut::<u32>().cast();
+        backend.set_tls(own);
+        let verdict = require(backend.get_tls() == own, "set_tls", "get_tls gave another pointer")
+            .and_then(|()| check_thread(backend, processors, progress));
+        NOTES.backend.store(ptr::null_mut(), Release);
+        backend.set_tls(ptr::null_mut());
+        verdict?;
+        check_teams(backend, progress)
+    }
+}
+
+fn check_heap(backend: &dyn Backend) -> Verdict {
+    let Some(heap) = backend.heap() else { return Ok(()) };
+    let layouts = [(24, 8), (64, 64), (1024, 128), (4096, 128)];
+    layouts.into_iter().flat_map(|(size, align)| Layout::from_size_align(size, align)).try_for_each(|layout| {
+        // SAFETY: the size is not zero, and each block is freed as it was allocated.
+        let blocks = [(); 4].map(|()| unsafe { heap.alloc(layout) });
+        require(!blocks[0].is_null(), "alloc", "it gave no memory")?;
+        let is_apart = |pair: &[*mut u8]| pair[1].is_null() || pair[0].addr().abs_diff(pair[1].addr()) >= layout.size();
+        require(blocks.windows(2).all(is_apart), "alloc", "two blocks overlap")?;
+        // SAFETY: as above.
+        blocks.iter().filter(|block| !block.is_null()).for_each(|&block| unsafe { heap.dealloc(block, layout) });
+        require(blocks.iter().all(|block| block.addr() % layout.align() == 0), "alloc", "a block was not aligned")
+    })
+}
+
+/// # Safety
+///
+/// As for `check`.
+unsafe fn check_sleep(backend: &dyn Backend, progress: &mut dyn FnMut(&'static str)) -> Verdict {
+    NOTES.stage.store(0, Relaxed);
+    progress(if token(backend).is_some() { "park" } else { "wait" });
+    let start = backend.nanos();
+    sleep(backend, 0, Some(NAP));
+    require(backend.nanos() >= start, "nanos", "the time went backwards")?;
+    let timeout = start.map(|_| PATIENCE);
+    let (slot, problem) = if let Sleep::Park(park) = backend.sleep() {
+        require(park.get_thread() == park.get_thread(), "get_thread", "a thread's token changed")?;
+        progress("unpark");
+        // SAFETY: the token is this thread's.
+        unsafe { park.unpark(park.get_thread()) };
+        ("unpark", "one that came before the park was forgotten")
+    } else {
+        ("wait", "it slept though the word had another value")
+    };
+    sleep(backend, 1, timeout);
+    let taken = start.zip(backend.nanos()).map_or(0, |(start, end)| end.saturating_sub(start));
+    require(taken < PATIENCE.as_nanos() as u64 / 2, slot, problem)
+}
+
+/// # Safety
+///
+/// As for `check`.
+unsafe fn check_thread(
+    backend: &'static dyn Backend,
+    processors: u32,
+    progress: &mut dyn FnMut(&'static str),
+) -> Verdict {
+    progress("thread_create");
+    [&NOTES.has_started, &NOTES.is_awake, &NOTES.has_ended].iter().for_each(|f| f.store(false, Relaxed));
+    NOTES.backend.store((&raw const backend).cast_mut(), Release);
+    let (own, argument) = (backend.get_tls(), (&raw const NOTES).cast_mut().cast());
+    // SAFETY: the thread uses only the notes and the backend.
+    let created = unsafe { backend.thread_create(other_thread, argument, 0, 1 % processors.max(1)) };
+    let Ok(thread) = created else {
+        let needs_none = backend.kind() == crate::Kind::Serial || backend.teams().is_some();
+        return require(needs_none, "thread_create", "it started no thread");
+    };
+    require(comes_true(backend, &NOTES.has_started), "thread_create", "the thread did not run while its creator slept")?;
+    require(NOTES.runs[0].load(Relaxed) == 1, "thread_create", "the thread got another argument")?;
+    require(backend.get_tls() == own, "set_tls", "it set another thread's pointer")?;
+    require(!NOTES.had_pointer.load(Relaxed), "get_tls", "a new thread's pointer was not null")?;
+    let other = ThreadId(NOTES.token.load(Relaxed));
+    require(token(backend) != Some(other), "get_thread", "two threads have one token")?;
+
+    let slot = if token(backend).is_some() { "unpark" } else { "wake" };
+    progress(slot);
+    (0..200).for_each(|_| sleep(backend, 0, Some(NAP)));
+    NOTES.stage.store(1, Release);
+    match backend.sleep() {
+        // SAFETY: the thread lives until the next stage.
+        Sleep::Park(park) => unsafe { park.unpark(other) },
+        Sleep::Futex(futex) => futex.wake(&NOTES.stage, 1),
+    }
+    require(comes_true(backend, &NOTES.is_awake), slot, "the sleeping thread did not wake")?;
+    NOTES.stage.store(2, Release);
+    require(comes_true(backend, &NOTES.has_ended), "park", "a sleep outlasted its time-out")?;
+    progress("thread_join");
+    // SAFETY: it was created above.
+    unsafe { backend.thread_join(thread) };
+    Ok(())
+}
+
+/// # Safety
+///
+/// As for `check`.
+unsafe fn check_teams(backend: &dyn Backend, progress: &mut dyn FnMut(&'static str)) -> Verdict {
+    let Some(teams) = backend.teams() else { return Ok(()) };
+    NOTES.runs.iter().for_each(|runs| runs.store(0, Relaxed));
+    progress("start_processing");
+    // SAFETY: the entry uses only the notes.
+    let (team, size) = unsafe { teams.start_processing(team_member, ptr::null_mut(), TEAM) };
+    progress("end_processing");
+    // SAFETY: it was started above.
+    unsafe { teams.end_processing(team) };
+    require((1..=TEAM).contains(&size), "start_processing", "the team's size was not from 1 to what was asked")?;
+    (0..).zip(&NOTES.runs).try_for_each(|(index, runs)| match (runs.load(Relaxed), (1..size).contains(&index)) {
+        (0, true) => require(false, "end_processing", "it returned before a thread had run"),
+        (runs, is_worker) => require(runs == is_worker.into(), "start_processing", "a thread had the wrong index"),
+    })
+}

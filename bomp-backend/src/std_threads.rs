@@ -1,0 +1,168 @@
+//! The backend for any platform that has `std::thread`.
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::cell::Cell;
+use core::ffi::{CStr, c_void};
+use core::ptr;
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
+use std::boxed::Box;
+use std::io::Write;
+use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+use crate::{Backend, Config, Entry, Futex, Hooks, Kind, Refusal, Sleep, ThreadId};
+
+/// The backend for the standard library's threads. Its settings are the environment, and its
+/// messages go to standard error.
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Std;
+
+impl Std {
+    /// This machine, with a thread for each processor that the process may use.
+    pub fn config() -> Config {
+        Config::new(thread::available_parallelism().map_or(1, |count| count.get() as u32))
+    }
+}
+
+static HOOKS: Mutex<Option<&'static Hooks>> = Mutex::new(None);
+
+/// Tells the runtime when its thread ends.
+struct Farewell;
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        // On Windows this runs under a lock that the workers would need in order to end.
+        let hooks = *HOOKS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(hooks) = hooks.filter(|_| !POINTER.get().is_null() && !cfg!(windows)) {
+            // SAFETY: the thread is ending, and this is its pointer.
+            unsafe { (hooks.thread_ended)(POINTER.get()) };
+        }
+    }
+}
+
+std::thread_local! {
+    static POINTER: Cell<*mut c_void> = const { Cell::new(ptr::null_mut()) };
+    static FAREWELL: Farewell = const { Farewell };
+}
+
+// SAFETY: each method is the standard library's function with the same contract.
+unsafe impl Backend for Std {
+    #[inline]
+    fn get_tls(&self) -> *mut c_void {
+        POINTER.get()
+    }
+
+    unsafe fn set_tls(&self, pointer: *mut c_void) {
+        let _ = FAREWELL.try_with(|_| ());
+        POINTER.set(pointer);
+    }
+
+    unsafe fn thread_create(
+        &self,
+        entry: Entry,
+        argument: *mut c_void,
+        stack_size: usize,
+        _processor: u32,
+    ) -> Result<ThreadId, Refusal> {
+        /// As much as a main thread usually has, since it runs the same code.
+        const DEFAULT_STACK: usize = 8 << 20;
+        let builder = thread::Builder::new().stack_size(if stack_size == 0 { DEFAULT_STACK } else { stack_size });
+        let address = argument.expose_provenance();
+        // SAFETY: the caller's promise.
+        match builder.spawn(move || unsafe { entry(ptr::with_exposed_provenance_mut(address)) }) {
+            Ok(handle) => Ok(ThreadId(Box::into_raw(Box::new(handle)).expose_provenance())),
+            Err(error) => Err(match error.kind() {
+                std::io::ErrorKind::WouldBlock => Refusal::Limit,
+                std::io::ErrorKind::OutOfMemory => Refusal::Memory,
+                _ => Refusal::Other(error.raw_os_error().unwrap_or(0)),
+            }),
+        }
+    }
+
+    fn sleep(&self) -> Sleep<'_> {
+        Sleep::Futex(&Services)
+    }
+
+    fn kind(&self) -> Kind {
+        Kind::Std
+    }
+
+    fn heap(&self) -> Option<&dyn GlobalAlloc> {
+        Some(&Services)
+    }
+
+    fn yield_now(&self) -> bool {
+        thread::yield_now();
+        true
+    }
+
+    unsafe fn thread_join(&self, thread: ThreadId) {
+        // SAFETY: `thread_create` boxed the handle, and the caller joins once only.
+        let _ = unsafe { Box::<JoinHandle<()>>::from_raw(ptr::with_exposed_provenance_mut(thread.0)) }.join();
+    }
+
+    fn nanos(&self) -> Option<u64> {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        Some(START.elapsed().as_nanos() as u64)
+    }
+
+    fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
+        name.to_str().ok().and_then(std::env::var_os).inspect(|value| found(value.as_encoded_bytes()));
+    }
+
+    fn message(&self, text: &str) {
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    }
+
+    fn watch(&self, hooks: &'static Hooks) {
+        *HOOKS.lock().unwrap_or_else(PoisonError::into_inner) = Some(hooks);
+    }
+
+    fn abort(&self) -> ! {
+        std::process::exit(1)
+    }
+}
+
+/// The futex and the heap.
+struct Services;
+
+fn queue(word: *const AtomicU32) -> &'static (Mutex<()>, Condvar) {
+    static QUEUES: [(Mutex<()>, Condvar); 251] = [const { (Mutex::new(()), Condvar::new()) }; 251];
+    &QUEUES[word.addr() % QUEUES.len()]
+}
+
+// SAFETY: the word is compared under the lock that a waker takes. Others in the queue wake early.
+unsafe impl Futex for Services {
+    fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        let (lock, sleepers) = queue(word);
+        let guard = lock.lock().unwrap_or_else(PoisonError::into_inner);
+        match timeout {
+            _ if word.load(Relaxed) != expected => {}
+            Some(timeout) => drop(sleepers.wait_timeout(guard, timeout)),
+            None => drop(sleepers.wait(guard)),
+        }
+    }
+
+    fn wake(&self, word: *const AtomicU32, _: u32) {
+        let (lock, sleepers) = queue(word);
+        drop(lock.lock());
+        sleepers.notify_all();
+    }
+}
+
+// SAFETY: it is the global allocator.
+unsafe impl GlobalAlloc for Services {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        unsafe { std::alloc::alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { std::alloc::dealloc(memory, layout) };
+    }
+}

@@ -1,0 +1,283 @@
+//! A backend as a table of C functions. `bomp.h` documents each slot.
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::ffi::{CStr, c_char, c_int, c_void};
+use core::fmt;
+use core::sync::atomic::AtomicU32;
+use core::time::Duration;
+
+use crate::{Backend, Entry, Futex, Gang, Park, Processor, Refusal, Sleep, TeamEntry, TeamId, Teams, ThreadId};
+
+/// The time-out of a sleep that has none.
+const FOREVER: u64 = u64::MAX;
+
+macro_rules! slots {
+    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        /// The operations of a [`Backend`] as C function pointers: `struct bomp_table`.
+        ///
+        /// It starts with its size, its version and a pointer that every slot receives. It only
+        /// ever grows at the end, and a slot that is null or past its size takes its default.
+        #[derive(Clone, Copy, Debug)]
+        #[repr(C)]
+        pub struct Table {
+            size: usize,
+            version: u32,
+            context: *mut c_void,
+            $($name: Option<unsafe extern "C" fn(*mut c_void, $($argument),*) $(-> $result)?>,)*
+        }
+    };
+}
+
+slots! {
+    get_tls() -> *mut c_void;
+    set_tls(*mut c_void);
+    thread_create(Entry, *mut c_void, usize, u32, *mut usize) -> c_int;
+    get_thread() -> usize;
+    park(u64);
+    unpark(usize);
+    wait(*const AtomicU32, u32, u64);
+    wake(*const AtomicU32, u32);
+    start_processing(TeamEntry, *mut c_void, u32, *mut usize) -> u32;
+    end_processing(usize);
+    synchronize(u32, u32);
+    set_numa(*const u32, usize) -> c_int;
+    topology(u32, *mut [u32; 5]);
+    yield_now();
+    thread_join(usize);
+    thread_exit();
+    alloc(usize, usize) -> *mut u8;
+    free(*mut u8, usize, usize);
+    nanos() -> u64;
+    setting(*const c_char) -> *const c_char;
+    message(*const u8, usize);
+    abort();
+}
+
+/// Calls a slot, if it is filled.
+macro_rules! call {
+    ($table:ident.$slot:ident($($argument:expr),*)) => {
+        // SAFETY: `copy_from` was promised slots that keep their contracts, which are the methods'.
+        $table.$slot.map(|slot| unsafe { slot($table.context, $($argument),*) })
+    };
+}
+
+/// Why a table is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum TableError {
+    /// Its size is not that of any table.
+    Size(usize),
+    /// Its version is not [`Table::VERSION`].
+    Version(u32),
+    /// This slot is required, by itself or by another that is filled.
+    Missing(&'static str),
+}
+
+impl fmt::Display for TableError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Size(size) => write!(f, "the table's size is {size}, and not its sizeof"),
+            Self::Version(version) => write!(f, "the table's version is {version}, and not {}", Table::VERSION),
+            Self::Missing(slot) => write!(f, "the table lacks the slot {slot}"),
+        }
+    }
+}
+
+impl core::error::Error for TableError {}
+
+impl Table {
+    /// The version of the slots' contracts. New slots do not change it.
+    pub const VERSION: u32 = 1;
+
+    /// Copies a table that C code has filled, which may be an older or a newer one.
+    ///
+    /// # Errors
+    ///
+    /// If its size or version is wrong, or it lacks a slot that it needs.
+    ///
+    /// # Safety
+    ///
+    /// `table` is as long as its first word says, and its slots keep their contracts.
+    pub unsafe fn copy_from(table: *const Self) -> Result<Self, TableError> {
+        // SAFETY: the caller's promise; a table of zeroes is one with no slots.
+        let copy = unsafe {
+            let size = table.cast::<usize>().read();
+            if size < core::mem::offset_of!(Self, get_tls) || !size.is_multiple_of(size_of::<usize>()) {
+                return Err(TableError::Size(size));
+            }
+            let mut copy: Self = core::mem::zeroed();
+            table.cast::<u8>().copy_to((&raw mut copy).cast(), size.min(size_of::<Self>()));
+            copy
+        };
+        if copy.version != Self::VERSION {
+            return Err(TableError::Version(copy.version));
+        }
+        macro_rules! require {
+            ($($($slot:ident)+: $condition:expr;)*) => {$($(
+                if $condition && copy.$slot.is_none() {
+                    return Err(TableError::Missing(stringify!($slot)));
+                }
+            )+)*};
+        }
+        require! {
+            get_tls set_tls: true;
+            thread_create: true;
+            wait wake: copy.wait.is_some() || copy.wake.is_some();
+            get_thread park unpark: copy.wait.is_none();
+            start_processing end_processing: copy.start_processing.is_some() || copy.end_processing.is_some();
+            alloc free: copy.alloc.is_some() || copy.free.is_some();
+        }
+        Ok(copy)
+    }
+}
+
+fn nanos(timeout: Option<Duration>) -> u64 {
+    timeout.and_then(|timeout| timeout.as_nanos().try_into().ok()).unwrap_or(FOREVER)
+}
+
+// SAFETY: the slots may be called from many threads at once.
+unsafe impl Sync for Table {}
+// SAFETY: as above.
+unsafe impl Send for Table {}
+
+// SAFETY: promised to `copy_from`, as for the other traits below.
+unsafe impl Backend for Table {
+    #[inline]
+    fn get_tls(&self) -> *mut c_void {
+        call!(self.get_tls()).unwrap_or_default()
+    }
+
+    unsafe fn set_tls(&self, pointer: *mut c_void) {
+        call!(self.set_tls(pointer));
+    }
+
+    unsafe fn thread_create(
+        &self,
+        entry: Entry,
+        argument: *mut c_void,
+        stack_size: usize,
+        processor: u32,
+    ) -> Result<ThreadId, Refusal> {
+        let mut thread = 0;
+        match call!(self.thread_create(entry, argument, stack_size, processor, &mut thread)) {
+            Some(0) => Ok(ThreadId(thread)),
+            error => Err(error.map_or(Refusal::Limit, Refusal::Other)),
+        }
+    }
+
+    fn sleep(&self) -> Sleep<'_> {
+        if self.wait.is_some() { Sleep::Futex(self) } else { Sleep::Park(self) }
+    }
+
+    fn heap(&self) -> Option<&dyn GlobalAlloc> {
+        self.alloc.and(Some(self))
+    }
+
+    fn teams(&self) -> Option<&dyn Teams> {
+        self.start_processing.and(Some(self))
+    }
+
+    fn gang(&self) -> Option<&dyn Gang> {
+        self.synchronize.and(Some(self))
+    }
+
+    fn yield_now(&self) -> bool {
+        call!(self.yield_now()).is_some()
+    }
+
+    unsafe fn thread_join(&self, thread: ThreadId) {
+        call!(self.thread_join(thread.0));
+    }
+
+    unsafe fn thread_exit(&self) {
+        call!(self.thread_exit());
+    }
+
+    fn set_numa(&self, processors: &[u32]) -> bool {
+        call!(self.set_numa(processors.as_ptr(), processors.len())) == Some(0)
+    }
+
+    fn topology(&self, index: u32) -> Processor {
+        let mut fields = [index, index, 0, 0, 0];
+        call!(self.topology(index, &mut fields));
+        let [id, core, cache, node, socket] = fields;
+        Processor { id, core, cache, node, socket }
+    }
+
+    fn nanos(&self) -> Option<u64> {
+        call!(self.nanos())
+    }
+
+    fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
+        if let Some(value) = call!(self.setting(name.as_ptr())).filter(|value| !value.is_null()) {
+            // SAFETY: the slot gives a string that lasts until it is called again.
+            found(unsafe { CStr::from_ptr(value) }.to_bytes());
+        }
+    }
+
+    fn message(&self, text: &str) {
+        call!(self.message(text.as_ptr(), text.len()));
+    }
+
+    fn abort(&self) -> ! {
+        call!(self.abort());
+        crate::backend::trap()
+    }
+}
+
+// SAFETY: see `Backend`.
+unsafe impl Park for Table {
+    fn get_thread(&self) -> ThreadId {
+        ThreadId(call!(self.get_thread()).unwrap_or(0))
+    }
+
+    fn park(&self, timeout: Option<Duration>) {
+        call!(self.park(nanos(timeout)));
+    }
+
+    unsafe fn unpark(&self, thread: ThreadId) {
+        call!(self.unpark(thread.0));
+    }
+}
+
+// SAFETY: see `Backend`.
+unsafe impl Futex for Table {
+    fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        call!(self.wait(word, expected, nanos(timeout)));
+    }
+
+    fn wake(&self, word: *const AtomicU32, count: u32) {
+        call!(self.wake(word, count));
+    }
+}
+
+// SAFETY: see `Backend`.
+unsafe impl Teams for Table {
+    unsafe fn start_processing(&self, entry: TeamEntry, argument: *mut c_void, threads: u32) -> (TeamId, u32) {
+        let mut team = 0;
+        let size = call!(self.start_processing(entry, argument, threads, &mut team));
+        (TeamId(team), size.unwrap_or(1))
+    }
+
+    unsafe fn end_processing(&self, team: TeamId) {
+        call!(self.end_processing(team.0));
+    }
+}
+
+impl Gang for Table {
+    fn synchronize(&self, index: u32, size: u32) {
+        call!(self.synchronize(index, size));
+    }
+}
+
+// SAFETY: see `Backend`.
+unsafe impl GlobalAlloc for Table {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        call!(self.alloc(layout.size(), layout.align())).unwrap_or_default()
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        call!(self.free(memory, layout.size(), layout.align()));
+    }
+}
