@@ -2,6 +2,7 @@
 //!
 //! A wait spins in bursts, and between bursts offers its processor to any thread that shares it.
 //! With more threads than processors there are no bursts: what it waits for is likely not running.
+//! The same goes while yields show that other programs have pushed its threads onto one processor.
 
 use crate::sync::{AtomicU32, Relaxed, spin_loop};
 use crate::{State, WaitPolicy};
@@ -12,11 +13,19 @@ const BURST: u32 = if cfg!(target_os = "none") { 128 } else { 1024 };
 const COUNTED: u32 = 4 * BURST;
 /// What a yield counts for, in looks.
 const YIELD: u32 = 64;
+/// A yield that takes longer has switched to another thread and back.
+const SWITCH_NANOS: u64 = 1500;
+/// Yields that find nobody waiting after which spinning is trusted again.
+const DOUBTS: u32 = 8;
 /// How long a balanced wait stays awake.
 const AWAKE_NANOS: u64 = 700_000;
 
 /// A [`WaitPolicy`] as a number of looks, which threads can read without a lock.
-pub(crate) struct Patience(AtomicU32);
+pub(crate) struct Patience {
+    looks: AtomicU32,
+    /// Not zero while yields have lately let other threads run.
+    sharing: AtomicU32,
+}
 
 impl Patience {
     /// The clock decides.
@@ -34,11 +43,11 @@ impl Patience {
     }
 
     pub(crate) fn new(policy: WaitPolicy) -> Self {
-        Self(AtomicU32::new(Self::looks(policy)))
+        Self { looks: AtomicU32::new(Self::looks(policy)), sharing: AtomicU32::new(0) }
     }
 
     pub(crate) fn set(&self, policy: WaitPolicy) {
-        self.0.store(Self::looks(policy), Relaxed);
+        self.looks.store(Self::looks(policy), Relaxed);
     }
 }
 
@@ -90,24 +99,44 @@ impl<'a> Spinner<'a> {
 
     fn between_bursts(&mut self) -> bool {
         let state = self.state;
-        let patience = state.patience.0.load(Relaxed);
+        let patience = state.patience.looks.load(Relaxed);
         let processors = state.processors();
         let crowded = self.team > processors || state.awake.load(Relaxed) >= processors;
+        let is_shared = crowded || state.patience.sharing.load(Relaxed) != 0;
         if self.spent >= patience {
             return false;
         }
-        if crowded || self.spent > 0 {
+        if is_shared || self.spent > 0 {
             if patience == Patience::TIMED && self.tired() {
                 return false;
             }
+            let has_yielded = if crowded { state.backend().yield_now() } else { self.probe() };
             // With no way to yield, only a sleep is sure to let the others run.
-            if !state.backend().yield_now() && (crowded || self.spent >= 64 * COUNTED) {
+            if !has_yielded && (crowded || self.spent >= 64 * COUNTED) {
                 return false;
             }
         }
-        self.burst = if crowded { 0 } else { BURST.min(patience - self.spent) };
-        self.spent = self.spent.saturating_add(if crowded { YIELD } else { BURST });
+        self.burst = if is_shared { 0 } else { BURST.min(patience - self.spent) };
+        self.spent = self.spent.saturating_add(if is_shared { YIELD } else { BURST });
         true
+    }
+
+    fn now(&self) -> Option<u64> {
+        if cfg!(target_os = "none") { None } else { self.state.backend().nanos() }
+    }
+
+    /// Yields, and learns from how long that takes whether another thread wanted the processor.
+    #[cold]
+    fn probe(&self) -> bool {
+        let (before, has_yielded) = (self.now(), self.state.backend().yield_now());
+        let taken = before.zip(self.now()).map_or(0, |(before, after)| after.wrapping_sub(before));
+        let sharing = &self.state.patience.sharing;
+        let old = sharing.load(Relaxed);
+        let new = if taken > SWITCH_NANOS { (old + 2).min(DOUBTS) } else { old.saturating_sub(1) };
+        if new != old {
+            sharing.store(new, Relaxed);
+        }
+        has_yielded
     }
 
     #[cold]
@@ -116,8 +145,7 @@ impl<'a> Spinner<'a> {
         if self.spent == 0 {
             return false;
         }
-        let now = if cfg!(target_os = "none") { None } else { self.state.backend().nanos() };
-        let Some(now) = now else {
+        let Some(now) = self.now() else {
             return self.spent >= COUNTED;
         };
         if self.since == 0 {

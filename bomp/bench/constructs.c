@@ -200,12 +200,12 @@ static void await(long *word, long least) {
 }
 
 static void floor_hand_over(long n) {
-    cells[0].value = 0;
 #pragma omp parallel num_threads(2) firstprivate(n)
     for (long i = omp_get_thread_num(); i < n; i += 2) {
         await(&cells[0].value, i);
         __atomic_store_n(&cells[0].value, i + 1, __ATOMIC_RELEASE);
     }
+    cells[0].value = 0;
 }
 
 static void floor_round_trip(long n) {
@@ -213,11 +213,11 @@ static void floor_round_trip(long n) {
 }
 
 static void floor_barrier(long n) {
-    cells[0].value = 0;
 #pragma omp parallel num_threads(2) firstprivate(n)
     for (long i = 1; i <= n; i++)
         if (__atomic_add_fetch(&cells[0].value, 1, __ATOMIC_ACQ_REL) < 2 * i)
             await(&cells[0].value, 2 * i);
+    cells[0].value = 0;
 }
 
 static void millisecond(void) {
@@ -263,15 +263,15 @@ static void hog(void) {
     for (double end = now() + 300e9; now() < end;) {}
 }
 
-/* Doubles the count until a run takes 4 ms, and returns the median of five such runs. */
-static double measure(void (*construct)(long)) {
+/* Doubles the count until a run takes so long, and returns the median of five such runs. */
+static double measure(void (*construct)(long), double nanos) {
     double times[5];
     long n = 8;
     for (int runs = 0; runs < 5;) {
         double start = now();
         construct(n);
         double time = now() - start;
-        if (time < 4e6) {
+        if (time < nanos) {
             n *= 2, runs = 0;
             continue;
         }
@@ -281,6 +281,12 @@ static double measure(void (*construct)(long)) {
         times[at] = time / n;
     }
     return times[2];
+}
+
+/* A virtual machine's cores are sometimes much further apart than at others. So the time of a round trip between them goes with each figure: the longer of one before and one after. */
+static void report(void (*construct)(long)) {
+    double before = measure(floor_round_trip, 1e5), time = measure(construct, 3e6);
+    printf("%f %f\n", time, fmax(before, measure(floor_round_trip, 1e5)));
 }
 
 int main(int argc, char **argv) {
@@ -293,12 +299,12 @@ int main(int argc, char **argv) {
     if (!strcmp(name, "hog"))
         return hog(), 0;
     /* Long enough for the system to have moved the threads apart. */
-    for (double end = now() + 20e6; now() < end;)
+    for (double end = now() + 10e6; now() < end;)
         region(16);
     if (!strncmp(name, "spread_", 7))
-        return printf("%f\n", spread(name + 7, 1) / spread(name + 7, 2)) < 0;
+        return printf("%f 1\n", spread(name + 7, 1) / spread(name + 7, 2)) < 0;
     for (size_t i = 0; i < sizeof constructs / sizeof *constructs; i++)
         if (!strcmp(name, constructs[i].name))
-            return printf("%f\n", measure(constructs[i].run)) < 0;
+            return report(constructs[i].run), 0;
     require(0, "naming a construct");
 }

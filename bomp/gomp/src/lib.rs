@@ -35,6 +35,18 @@ mod time;
 use bomp::__private::{Member, Ref};
 use bomp::backend::State;
 
+/// A C `bool` as an argument. GCC leaves rubbish above its low byte, which Rust's `bool` must not have.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Flag(core::ffi::c_int);
+
+impl Flag {
+    #[inline(always)]
+    fn get(self) -> bool {
+        self.0 as u8 != 0
+    }
+}
+
 /// The calling thread's place in its innermost team.
 #[inline(always)]
 fn here() -> Ref<Member> {

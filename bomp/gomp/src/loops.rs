@@ -5,7 +5,7 @@ use core::ffi::{c_long, c_uint, c_ulonglong, c_void};
 use bomp::__private::{Body, Loop, Member, Order, Reductions, Region, Space};
 use bomp::backend::ScheduleKind::{self, Dynamic, Guided, Static};
 
-use crate::here;
+use crate::{Flag, here};
 use crate::parallel::region;
 
 /// The type of a loop's variable.
@@ -120,10 +120,10 @@ macro_rules! schedules {
             }
 
             fn $start_ull(
-                up: bool, from: c_ulonglong, to: c_ulonglong, step: c_ulonglong, $($chunk: c_ulonglong,)?
+                up: Flag, from: c_ulonglong, to: c_ulonglong, step: c_ulonglong, $($chunk: c_ulonglong,)?
                 first: &mut c_ulonglong, end: &mut c_ulonglong,
             ) -> bool {
-                let (space, chunk) = (Space::unsigned(up, from, to, step), schedules!(@size $($chunk)?));
+                let (space, chunk) = (Space::unsigned(up.get(), from, to, step), schedules!(@size $($chunk)?));
                 start(&Loop { space, kind: $kind, chunk, order: Order::$order }, first, end)
             }
 
@@ -228,13 +228,13 @@ macro_rules! general_starts {
         }
 
         fn $start_ull(
-            up: bool, from: c_ulonglong, to: c_ulonglong, step: c_ulonglong,
+            up: Flag, from: c_ulonglong, to: c_ulonglong, step: c_ulonglong,
             schedule: c_long, chunk: c_ulonglong,
             first: Option<&mut c_ulonglong>, end: Option<&mut c_ulonglong>,
             reductions: *mut usize, memory: Option<&mut *mut c_void>,
         ) -> bool {
             equip(reductions, memory);
-            let space = Space::unsigned(up, from, to, step);
+            let space = Space::unsigned(up.get(), from, to, step);
             start_if_asked(&coded(space, schedule, chunk, Order::$order), first, end)
         }
     )*}};
@@ -289,11 +289,11 @@ entries! {
 
     fn GOMP_scope_start(reductions: *mut usize) { equip(reductions, None) }
 
-    fn GOMP_workshare_task_reduction_unregister(is_cancelled: bool) {
+    fn GOMP_workshare_task_reduction_unregister(is_cancelled: Flag) {
         let member = here();
         member.end_group();
         // Thread 0 has merged the copies since the construct's own barrier.
-        if !is_cancelled {
+        if !is_cancelled.get() {
             member.barrier();
         }
     }

@@ -6,7 +6,7 @@ use core::fmt;
 use bomp::__private::{Body, Construct, Reductions, Region, say};
 use bomp::backend::{Bind, Lock};
 
-use crate::{array, c_string, here, state};
+use crate::{Flag, array, c_string, here, state};
 
 /// A region with the `proc_bind` clause that is in its flags.
 #[inline]
@@ -81,8 +81,8 @@ entries! {
 
     fn GOMP_cancellation_point(which: c_int) -> bool { here().is_cancelled(construct(which)) }
 
-    fn GOMP_cancel(which: c_int, condition: bool) -> bool {
-        if condition { here().cancel(construct(which)) } else { GOMP_cancellation_point(which) }
+    fn GOMP_cancel(which: c_int, condition: Flag) -> bool {
+        if condition.get() { here().cancel(construct(which)) } else { GOMP_cancellation_point(which) }
     }
 
     // Tools match these messages, so they have libgomp's form.

@@ -6,7 +6,7 @@ use core::ffi::{c_int, c_uint, c_void};
 use bomp::__private::{Body, Clauses, fatal, runtime};
 
 use crate::tasks::{Depend, empty_task};
-use crate::{array, here, state};
+use crate::{Flag, array, here, state};
 
 const NOWAIT: c_uint = 1;
 /// The device number of a construct whose `if` clause is false, and of one with no `device` clause.
@@ -144,16 +144,17 @@ entries! {
 
     fn GOMP_teams(_: c_uint, thread_limit: c_uint) { here().limit_threads(thread_limit) }
 
-    fn GOMP_teams4(least: c_uint, most: c_uint, thread_limit: c_uint, is_first: bool) -> bool {
-        if is_first {
+    fn GOMP_teams4(least: c_uint, most: c_uint, thread_limit: c_uint, is_first: Flag) -> bool {
+        if is_first.get() {
             here().start_league(if least == 0 { most } else { least }, thread_limit);
         }
-        is_first || here().next_team()
+        is_first.get() || here().next_team()
     }
 
     fn GOMP_teams_reg(body: Body, data: *mut c_void, teams: c_uint, thread_limit: c_uint) {
-        let mut is_first = true;
-        while GOMP_teams4(teams, teams, thread_limit, core::mem::take(&mut is_first)) {
+        here().start_league(teams, thread_limit);
+        body(data);
+        while here().next_team() {
             body(data);
         }
     }

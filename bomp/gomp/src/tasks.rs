@@ -5,7 +5,7 @@ use core::ffi::{c_int, c_long, c_uint, c_ulong, c_ulonglong, c_void};
 
 use bomp::__private::{Access, Body, Clauses, Dependences, Grain, Reductions, Space, fulfil};
 
-use crate::here;
+use crate::{Flag, here};
 use crate::loops::{Variable, signed};
 
 const FINAL: c_uint = 1 << 1;
@@ -163,7 +163,7 @@ unsafe extern "C" fn task_with_clauses(
     construct: Option<Construct>,
     size: c_long,
     align: c_long,
-    is_deferrable: bool,
+    is_deferrable: Flag,
     flags: c_uint,
     depend: *const usize,
     priority: c_int,
@@ -172,7 +172,7 @@ unsafe extern "C" fn task_with_clauses(
     let closure = Closure { body, data, construct, size, align };
     // Older compilers do not pass the last three arguments, so only the flags say what they mean.
     let mut clauses =
-        closure.clauses(flags, is_deferrable, if flags & PRIORITY != 0 { priority } else { 0 });
+        closure.clauses(flags, is_deferrable.get(), if flags & PRIORITY != 0 { priority } else { 0 });
     // SAFETY: the caller's promise. A detached task's data starts with its event.
     unsafe {
         let depend = if flags & DEPEND != 0 { Depend::new(depend) } else { None };
@@ -242,9 +242,9 @@ unsafe fn taskloop<V: Variable>(
 entries! {
     fn GOMP_task(
         body: Body, data: *mut c_void, construct: Option<Construct>, size: c_long, align: c_long,
-        is_deferrable: bool, flags: c_uint, depend: *const usize, priority: c_int, event: *mut *mut c_void,
+        is_deferrable: Flag, flags: c_uint, depend: *const usize, priority: c_int, event: *mut *mut c_void,
     ) {
-        if construct.is_none() && is_deferrable && flags & (FINAL | DEPEND | PRIORITY | DETACH) == 0 {
+        if construct.is_none() && is_deferrable.get() && flags & (FINAL | DEPEND | PRIORITY | DETACH) == 0 {
             return here().spawn(body, data, size as usize, align.max(1) as usize);
         }
         task_with_clauses(body, data, construct, size, align, is_deferrable, flags, depend, priority, event);

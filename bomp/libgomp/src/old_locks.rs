@@ -36,6 +36,9 @@ macro_rules! old {
     ($($name:literal: $own:ident$(: $result:ty)? = $function:path;)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $own(lock: *mut c_void) $(-> $result)? {
+            // If the two versions had the same code they would be merged, and the linker would
+            // then export only this one.
+            let lock = core::hint::black_box(lock);
             // SAFETY: the caller passes a lock, as the function needs.
             unsafe { $function(lock) }
         }

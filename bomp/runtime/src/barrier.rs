@@ -78,6 +78,7 @@ impl Member {
     pub(crate) fn closing_barrier(&self) {
         self.finish_tasks();
         self.meet(Occasion::Closing, || false, None);
+        self.stock.trim(self.state);
     }
 
     /// A number for the barrier that the member is at or will come to next. It is never zero.

@@ -99,7 +99,8 @@ impl Member {
 
         let options = &team.runtime.options;
         if options.is_elaborate {
-            update(&team.bind, options.policy(controls.task.bind, region.bind));
+            controls.task.bind = options.policy(controls.task.bind, region.bind);
+update(&team.bind, controls.task.bind);
             options.descend(&mut controls.task, outer.level.saturating_add(1));
         }
         let previous = team.position.get().size;
@@ -139,6 +140,7 @@ impl Member {
             unsafe { team.crew.finish() };
         } else {
             self.finish_tasks();
+            self.stock.trim(self.state);
         }
         self.end_loop();
         self.retire_first_slot();

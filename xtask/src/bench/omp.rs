@@ -55,7 +55,7 @@ pub(super) struct Options {
     /// Only the rows whose titles contain one of these
     #[arg(value_name = "TEXT")]
     filters: Vec<String>,
-    /// Runs of each to take the median of [default: 11]
+    /// Runs of each to take the median of [default: 15]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
     /// Draw the constructs in this SVG file
@@ -121,20 +121,34 @@ impl Bench<'_> {
     }
 
     /// The median of each of `count` measurements, which are taken in turn.
-    fn medians(&self, count: usize, measure: impl Fn(usize) -> Result<f64>) -> Result<Vec<f64>> {
+    ///
+    /// Each comes with the distance between the cores at the time. Only those that were taken at
+    /// about the usual distance count, so that all are compared on the same machine.
+    fn medians(&self, count: usize, measure: impl Fn(usize) -> Result<(f64, f64)>) -> Result<Vec<f64>> {
+        let rounds = self.options.rounds.unwrap_or(15).into();
         let mut samples = vec![Vec::new(); count];
-        for round in 0..self.options.rounds.unwrap_or(11).into() {
+        for round in 0.. {
             for index in (0..count).map(|turn| (round + turn) % count) {
                 samples[index].push(measure(index)?);
             }
+            let usual = median(&mut samples.iter().flatten().map(|x| x.1).collect::<Vec<_>>());
+            let is_usual = |sample: &&(f64, f64)| (sample.1 / usual).ln().abs() < 0.3;
+            let mut kept: Vec<Vec<f64>> =
+                samples.iter().map(|runs| runs.iter().filter(is_usual).map(|x| x.0).collect()).collect();
+            let fewest = kept.iter().map(Vec::len).min().unwrap_or(0);
+            if fewest >= rounds || fewest > 0 && round >= 4 * rounds {
+                return Ok(kept.iter_mut().map(|runs| median(runs)).collect());
+            }
+            ensure!(round < 20 * rounds, "the machine is too unsteady to measure on");
         }
-        Ok(samples.iter_mut().map(|runs| median(runs)).collect())
+        unreachable!("the rounds end")
     }
 
-    fn nanos(&self, runtime: usize, name: &str) -> Result<f64> {
+    fn nanos(&self, runtime: usize, name: &str) -> Result<(f64, f64)> {
         let launch = Launch::default().arg(name);
         let finished = self.runtimes[runtime].capture(&self.constructs, &launch)?.success()?;
-        finished.stdout.trim().parse().with_context(|| format!("{name} printed no time"))
+        let (time, distance) = finished.stdout.trim().split_once(' ').context("no time was printed")?;
+        Ok((time.parse()?, distance.parse()?))
     }
 
     fn constructs(&self) -> Result<()> {
@@ -173,7 +187,7 @@ impl Bench<'_> {
                 let times = self.medians(RUNTIMES.len(), |index| {
                     let finished =
                         self.runtimes[index].capture(&program, &Launch::default().arg(size))?;
-                    Ok(seconds(&finished.success()?)? * 1e3)
+                    Ok((seconds(&finished.success()?)? * 1e3, 1.0))
                 })?;
                 println!("{}", row(&title, &times));
             }

@@ -46,6 +46,9 @@ pub(super) const ALL: [Machine; 3] = [
     },
 ];
 
+/// What QEMU always says first of the one board that cannot be without a network card.
+pub(super) const NOISE: &str = "qemu-system-arm: warning: nic lan9118.0 has no peer\n";
+
 /// The cores that a program gets unless it asks for others.
 const DEFAULT_CORES: usize = 4;
 

@@ -3,8 +3,9 @@
 mod machine;
 
 use std::ffi::OsStr;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -122,22 +123,39 @@ impl Toolchain {
 
     /// Runs a program and collects its output.
     pub fn capture(&self, program: &Path, launch: &Launch) -> Result<Finished> {
-        self.launch(program, launch, Stdio::piped)
+        self.launch(program, launch, Command::output)
     }
 
     /// Runs a program with this process's output as its own.
     pub fn run(&self, program: &Path, launch: &Launch) -> Result<Outcome> {
-        Ok(self.launch(program, launch, Stdio::inherit)?.outcome)
+        let finished = self.launch(program, launch, |command| {
+            if self.board == Board::CortexM {
+                command.stderr(Stdio::piped());
+            }
+            let mut child = command.spawn()?;
+            if let Some(mut pipe) = child.stderr.take().map(BufReader::new) {
+                let mut first = Vec::new();
+                pipe.read_until(b'\n', &mut first)?;
+                let own = first.strip_prefix(machine::NOISE.as_bytes()).unwrap_or(&first);
+                io::copy(&mut own.chain(pipe), &mut io::stderr())?;
+            }
+            child.wait_with_output()
+        });
+        Ok(finished?.outcome)
     }
 
-    fn launch(&self, program: &Path, launch: &Launch, stdio: fn() -> Stdio) -> Result<Finished> {
+    fn launch(
+        &self,
+        program: &Path,
+        launch: &Launch,
+        run: impl FnOnce(&mut Command) -> io::Result<Output>,
+    ) -> Result<Finished> {
         let scratch = tempfile::tempdir()?;
         let mut command = match self.board.machine() {
             Some(machine) => machine.emulator(program, launch, scratch.path())?,
             None => self.host_command(program, launch),
         };
-        let output = command.stdout(stdio()).stderr(stdio()).output();
-        let output = output.with_context(|| format!("cannot start {command:?}"))?;
+        let output = run(&mut command).with_context(|| format!("cannot start {command:?}"))?;
         let mut outcome = Outcome::of(output.status);
         if self.board != Board::Host {
             outcome = machine::outcome(outcome, scratch.path());
@@ -145,7 +163,7 @@ impl Toolchain {
         Ok(Finished {
             outcome,
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).replacen(machine::NOISE, "", 1),
             defmt: std::fs::read(scratch.path().join("defmt")).unwrap_or_default(),
         })
     }

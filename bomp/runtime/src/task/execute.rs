@@ -87,7 +87,7 @@ impl Member {
             if frame.families.outstanding() != 0 {
                 return Some(frame);
             }
-            self.stock.put(self.state, block, Frame::CLASS);
+            self.stock.put(block, Frame::CLASS);
         }
         None
     }

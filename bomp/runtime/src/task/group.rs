@@ -58,7 +58,7 @@ impl Member {
             self.give_up(attachment);
         }
         // SAFETY: its tasks are complete, and it came from this member's stock.
-        unsafe { self.stock.put(self.state, group.pointer().cast(), Class::of::<Group>()) };
+        unsafe { self.stock.put(group.pointer().cast(), Class::of::<Group>()) };
     }
 
     /// Whether the implicit task has no incomplete descendant, in any of its groups or outside them.

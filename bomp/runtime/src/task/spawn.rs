@@ -293,19 +293,19 @@ impl Member {
                     // Acquire pairs with the update in `unblock`.
                     self.help(Reach::Descendants, &|| extra.blockers.load(Acquire) == 0, None);
                 }
-                self.run_now(job);
+                self.run_apart(job);
             } else if !is_ready {
                 self.hold_back();
             } else if has_rank {
                 self.team.post(job);
                 self.hold_back();
             } else if self.is_saturated() && self.may_inline() {
-                self.inlining(|| self.run_now(job));
+                self.inlining(|| self.run_apart(job));
             } else if flags.contains(Flags::EXTRA) || self.deque.has_room(self.state) {
                 self.queue(job);
             } else {
                 // The constructors of its data made tasks of their own, which took its room.
-                self.run_now(job);
+                self.run_apart(job);
             }
         }
         self.catch_up();

@@ -16,8 +16,8 @@ use crate::sync::{Acquire, AtomicPtr, CachePadded, Cell, Relaxed, Release, prefe
 const CLASSES: usize = 4;
 /// The smallest block, and the alignment of all.
 pub(super) const GRAIN: usize = 64;
-/// Blocks of a class that a member keeps, beyond which it frees them.
-const KEPT: usize = if cfg!(target_pointer_width = "64") { 2048 } else { 32 };
+/// Bytes that a member keeps from one region to the next.
+const KEPT: usize = if cfg!(target_pointer_width = "64") { 2 << 20 } else { 2 << 10 };
 
 /// A block size, numbered from one so that an optional class is one byte.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,8 +81,8 @@ impl Chain {
 #[derive(Default)]
 pub(crate) struct Stock {
     free: [Cell<Link>; CLASSES],
-    /// Blocks that have been allocated and not freed, wherever they are.
-    owned: [Cell<usize>; CLASSES],
+    /// Bytes that have been allocated and not freed, wherever they are.
+    owned: Cell<usize>,
     returned: CachePadded<[AtomicPtr<u8>; CLASSES]>,
 }
 
@@ -110,7 +110,7 @@ impl Stock {
             return self.take_ready(class);
         }
         let block = state.alloc(class.layout())?;
-        self.owned[class.index()].set(self.owned[class.index()].get() + 1);
+        self.owned.set(self.owned.get() + class.layout().size());
         Some(block)
     }
 
@@ -129,24 +129,9 @@ impl Stock {
     ///
     /// The caller owns the stock, from which it took the block, and does not use that again.
     #[inline(always)]
-    pub(super) unsafe fn put(&self, state: &State, block: NonNull<u8>, class: Class) {
+    pub(super) unsafe fn put(&self, block: NonNull<u8>, class: Class) {
         // SAFETY: the caller's promise.
-        unsafe {
-            if self.owned[class.index()].get() > KEPT {
-                return self.discard(state, block, class);
-            }
-            block.cast::<Link>().write(self.free[class.index()].replace(Some(block)));
-        }
-    }
-
-    /// # Safety
-    ///
-    /// As for `put`.
-    #[cold]
-    unsafe fn discard(&self, state: &State, block: NonNull<u8>, class: Class) {
-        self.owned[class.index()].set(self.owned[class.index()].get() - 1);
-        // SAFETY: `restock` allocated it so.
-        unsafe { state.free(block, class.layout()) };
+        unsafe { block.cast::<Link>().write(self.free[class.index()].replace(Some(block))) };
     }
 
     /// # Safety
@@ -162,13 +147,23 @@ impl Stock {
         let _ = self.returned[chain.class.index()].fetch_update(Release, Relaxed, link);
     }
 
+    /// Gives the memory of a burst of tasks back.
+    #[inline]
+    pub(crate) fn trim(&self, state: &State) {
+        if self.owned.get() > KEPT {
+            self.clear(state);
+        }
+    }
+
     /// Frees the blocks that are not in use. Only the owner may.
+    #[cold]
     pub(super) fn clear(&self, state: &State) {
         for class in (0..CLASSES).map(|index| Class::holding(GRAIN << index)) {
             while self.free[class.index()].get().is_some() || self.collect(class) {
                 if let Some(block) = self.take_ready(class) {
-                    // SAFETY: it was just taken.
-                    unsafe { self.discard(state, block, class) };
+                    self.owned.set(self.owned.get() - class.layout().size());
+                    // SAFETY: `restock` allocated it so.
+                    unsafe { state.free(block, class.layout()) };
                 }
             }
         }
@@ -190,7 +185,7 @@ impl Member {
         // SAFETY: the caller's promise.
         unsafe {
             if u32::from(home) == self.index {
-                self.stock.put(self.state, block, class);
+                self.stock.put(block, class);
             } else {
                 self.team.member(home.into()).stock.send_back(Chain::new(block, class));
             }

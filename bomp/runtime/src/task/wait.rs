@@ -80,7 +80,7 @@ impl Member {
     ///
     /// As for `execute`.
     #[inline(always)]
-    pub(super) unsafe fn run_now(&self, job: Ref<Job>) {
+    unsafe fn run_now(&self, job: Ref<Job>) {
         let mut debt = Debt::default();
         // SAFETY: the caller's promise.
         if let Some(next) = unsafe { self.execute(job, &mut debt) } {
@@ -89,11 +89,22 @@ impl Member {
         debt.pay(self);
     }
 
+    /// The one copy of `run_now` for all but the hottest path.
+    ///
+    /// # Safety
+    ///
+    /// As for `execute`.
+    #[inline(never)]
+    pub(super) unsafe fn run_apart(&self, job: Ref<Job>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_now(job) };
+    }
+
     /// Runs a ready descendant, and says whether there was one.
     pub(super) fn run_one(&self) -> bool {
         let job = self.find_near(Reach::Descendants).or_else(|| self.steal(Reach::Descendants));
         // SAFETY: it was taken from a queue, and is a descendant.
-        job.inspect(|&job| unsafe { self.run_now(job) }).is_some()
+        job.inspect(|&job| unsafe { self.run_apart(job) }).is_some()
     }
 
     /// Runs tasks until `done`. After each sleep it calls `watch`.
@@ -145,7 +156,7 @@ impl Member {
             self.queue(job);
         } else {
             // SAFETY: it was within reach a moment ago, and the running task is still suspended.
-            unsafe { self.run_now(job) };
+            unsafe { self.run_apart(job) };
         }
     }
 

@@ -59,7 +59,7 @@ impl Node {
             {
                 entry.set(EMPTY);
                 // SAFETY: it is unlinked, and came from this member's stock.
-                unsafe { member.stock.put(member.state, node.pointer().cast(), Self::CLASS) };
+                unsafe { member.stock.put(node.pointer().cast(), Self::CLASS) };
             }
         }
         self.0.iter().all(|entry| matches!(entry.get(), Entry::Branch(None)))
@@ -155,8 +155,8 @@ impl Table {
         table.remove(member, |_| true);
         // SAFETY: the caller's promise.
         unsafe {
-            member.stock.put(member.state, table.root.pointer().cast(), Node::CLASS);
-            member.stock.put(member.state, table.pointer().cast(), Class::of::<Self>());
+            member.stock.put(table.root.pointer().cast(), Node::CLASS);
+            member.stock.put(table.pointer().cast(), Class::of::<Self>());
         }
     }
 }
