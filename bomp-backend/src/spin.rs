@@ -14,7 +14,7 @@ const COUNTED: u32 = 4 * BURST;
 /// What a yield counts for, in looks.
 const YIELD: u32 = 64;
 /// A yield that takes longer has switched to another thread and back.
-const SWITCH_NANOS: u64 = 1500;
+const SWITCH_NANOS: u64 = 3000;
 /// Yields that find nobody waiting after which spinning is trusted again.
 const DOUBTS: u32 = 8;
 /// How long a balanced wait stays awake.

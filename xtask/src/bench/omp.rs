@@ -39,13 +39,13 @@ const CONSTRUCTS: [(&str, &str, Option<&str>); 14] = [
 const PROGRAMS: [(&str, &str, bool); 9] = [
     ("stencil", "128", false),
     ("solver", "200", false),
-    ("queens", "11", false),
+    ("queens", "12", false),
     ("sort", "1000000", false),
-    ("search", "2000", false),
+    ("search", "20000", false),
     ("cholesky", "768", false),
     ("stencil", "128", true),
     ("solver", "200", true),
-    ("queens", "11", true),
+    ("queens", "12", true),
 ];
 
 const RUNTIMES: [&str; 4] = ["Keel", "libgomp 12", "libgomp 16", "libomp 23"];
@@ -184,10 +184,16 @@ impl Bench<'_> {
                 self.runtimes[0]
                     .build(&[root().join(format!("bomp/examples/{name}.c"))], &program)?;
                 let _hog = is_disturbed.then(|| Hog::start(&self.constructs)).transpose()?;
-                let times = self.medians(RUNTIMES.len(), |index| {
+                let run = |index: usize| -> Result<f64> {
                     let finished =
                         self.runtimes[index].capture(&program, &Launch::default().arg(size))?;
-                    Ok((seconds(&finished.success()?)? * 1e3, 1.0))
+                    Ok(seconds(&finished.success()?)? * 1e3)
+                };
+                // The host's other work only ever adds time, and more than the runtimes differ by.
+                let times = self.medians(RUNTIMES.len(), |index| {
+                    let tries = if is_disturbed { 1 } else { 3 };
+                    let best = (0..tries).try_fold(f64::INFINITY, |best, _| run(index).map(|time| best.min(time)));
+                    Ok((best?, 1.0))
                 })?;
                 println!("{}", row(&title, &times));
             }

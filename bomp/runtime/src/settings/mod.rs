@@ -100,6 +100,7 @@ impl Runtime {
 }
 
 /// Reads the settings, warns of bad ones, and sets the state's control variables.
+#[cold]
 pub(crate) fn read(state: &'static State) -> Options {
     let backend = state.backend();
     let complain = |error: ucs_config::Error<'_>| warn(backend, format_args!("ignoring {error}"));

@@ -52,10 +52,12 @@ fn scaled(text: &str, plain: u64, factor: fn(u8) -> Option<u64>) -> Result<u64, 
 macro_rules! value {
     ($type:ty, $syntax:literal, |$text:ident| $parse:expr, |$this:ident, $out:ident| $print:expr) => {
         impl ucs_config::Value for $type {
+            #[cold]
             fn parse($text: &str) -> Result<Self, ucs_config::ValueError> {
                 $parse
             }
 
+            #[cold]
             fn print(&self, $out: &mut dyn core::fmt::Write) -> core::fmt::Result {
                 let $this = self;
                 $print

@@ -73,17 +73,24 @@ impl Deque {
     /// Whether the owner may push.
     #[inline(always)]
     pub(super) fn has_room(&self, state: &State) -> bool {
-        self.end() != self.limit.get() || self.find_room(state)
+        self.is_shorter_than(state, CAPACITY)
+    }
+
+    /// Whether the owner may push, and the queue has fewer than `length` tasks.
+    #[inline(always)]
+    pub(super) fn is_shorter_than(&self, state: &State, length: usize) -> bool {
+        let is_short = || self.limit.get().wrapping_sub(self.end()) > CAPACITY - length;
+        is_short() || self.update_limit(state) && is_short()
     }
 
     #[inline]
-    fn find_room(&self, state: &State) -> bool {
+    fn update_limit(&self, state: &State) -> bool {
         if self.tail.slots.load(Relaxed).is_null() && !self.furnish(state) {
             return false;
         }
-        // Acquire pairs with the Release in `steal`, after which the thief has read its slots.
+        // Acquire pairs with the Release in `examine`, after which the thief has read its slots.
         self.limit.set(self.head.settled.load(Acquire).wrapping_add(CAPACITY));
-        self.end() != self.limit.get()
+        true
     }
 
     #[cold]

@@ -141,7 +141,7 @@ impl Member {
     /// # Safety
     ///
     /// The body may be called with the data.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn run_included(&self, body: Body, data: *mut c_void, flags: Flags) {
         let (parent, link) = (self.frame.get(), self.link_here());
         let (depth, group) = (parent.depth.saturating_add(1), parent.group.get());

@@ -16,7 +16,9 @@ use crate::region::Body;
 use crate::sync::{Acquire, Relaxed};
 
 /// How many tasks may be run early, one inside another. Beyond it they wait, and memory grows.
-const DEEPEST_INLINE: u32 = if cfg!(target_pointer_width = "64") { 32 } else { 4 };
+const DEEPEST_INLINE: u32 = if cfg!(target_pointer_width = "64") { 128 } else { 4 };
+/// Queued tasks that are enough for thieves, when those that are being made are part of a tree.
+const PLENTY: usize = if cfg!(loom) { CAPACITY } else { CAPACITY / 8 };
 
 /// The clauses of a task.
 #[derive(Clone, Copy, Default)]
@@ -100,7 +102,7 @@ impl Member {
         if (flags - Flags::IN_GROUP).is_empty()
             && !self.is_initial.get()
             && let Some(class) = plain_class(size, align)
-            && self.deque.has_room(self.state)
+            && self.wants_more()
             && let Some(block) = self.stock.take_ready(class)
         {
             // SAFETY: the caller's promise. The job has room for the data, and the queue for it.
@@ -126,7 +128,7 @@ impl Member {
         let is_usual = (flags - Flags::IN_GROUP).is_empty() && !self.is_initial.get();
         // SAFETY: the caller's promise.
         unsafe {
-            if is_usual && self.may_inline() && !self.deque.has_room(self.state) {
+            if is_usual && self.may_inline() && !self.wants_more() {
                 self.inlining(|| self.run_included(body, data, flags));
             } else {
                 self.spawn_copy(body, data, size, align, &Clauses::default());
@@ -309,6 +311,14 @@ impl Member {
             }
         }
         self.catch_up();
+    }
+
+    /// Whether a plain task should be queued. In a tree of tasks the older ones are the larger, so
+    /// once some of those are on offer, newer ones are cheaper to run than to queue.
+    #[inline(always)]
+    fn wants_more(&self) -> bool {
+        let is_deep = self.frame.get().depth > 1 && self.may_inline();
+        self.deque.is_shorter_than(self.state, if is_deep { PLENTY } else { CAPACITY })
     }
 
     /// Whether a ready task had better run at once.
