@@ -5,6 +5,11 @@
 #[cfg(feature = "critical-section")]
 pub mod active;
 pub mod kernel;
+#[cfg(all(feature = "libc", target_os = "linux"))]
+pub mod linux;
+#[cfg(feature = "mca")]
+pub mod mca;
+pub mod parse;
 
 mod error;
 mod module;

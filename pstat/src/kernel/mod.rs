@@ -52,6 +52,29 @@ mod sync {
     pub(super) use core::sync::atomic::{AtomicU32, fence};
 }
 
+/// A second copy of the latch's own code, over loom's atomics.
+#[cfg(all(test, loom))]
+#[path = "."]
+mod loom_model {
+    mod latch;
+
+    mod sync {
+        pub(super) use loom::sync::atomic::{AtomicU32, fence};
+    }
+
+    #[test]
+    fn a_reader_never_sees_half_a_write() {
+        loom::model(|| {
+            let (version, copies) = Default::default();
+            let latch = loom::sync::Arc::new(latch::Latch::<1> { version, copies });
+            let writer = latch.clone();
+            loom::thread::spawn(move || (1..3).for_each(|step| writer.write([step << 32 | step])));
+            let [word] = latch.read();
+            assert_eq!(word >> 32, word & 0xffff_ffff);
+        });
+    }
+}
+
 use core::fmt;
 use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
