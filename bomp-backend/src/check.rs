@@ -138,7 +138,8 @@ pub unsafe fn check(
     progress("alloc");
     check_heap(backend)?;
     progress("topology");
-    let is_new = |index| (0..index).all(|other| backend.topology(other).id != backend.topology(index).id);
+    let is_new =
+        |index| (0..index).all(|other| backend.topology(other).id != backend.topology(index).id);
     require((0..processors.min(16)).all(is_new), "topology", "two processors have one id")?;
     progress("yield_now");
     backend.yield_now();
@@ -159,16 +160,27 @@ pub unsafe fn check(
 fn check_heap(backend: &dyn Backend) -> Verdict {
     let Some(heap) = backend.heap() else { return Ok(()) };
     let layouts = [(24, 8), (64, 64), (1024, 128), (4096, 128)];
-    layouts.into_iter().flat_map(|(size, align)| Layout::from_size_align(size, align)).try_for_each(|layout| {
-        // SAFETY: the size is not zero, and each block is freed as it was allocated.
-        let blocks = [(); 4].map(|()| unsafe { heap.alloc(layout) });
-        require(!blocks[0].is_null(), "alloc", "it gave no memory")?;
-        let is_apart = |pair: &[*mut u8]| pair[1].is_null() || pair[0].addr().abs_diff(pair[1].addr()) >= layout.size();
-        require(blocks.windows(2).all(is_apart), "alloc", "two blocks overlap")?;
-        // SAFETY: as above.
-        blocks.iter().filter(|block| !block.is_null()).for_each(|&block| unsafe { heap.dealloc(block, layout) });
-        require(blocks.iter().all(|block| block.addr() % layout.align() == 0), "alloc", "a block was not aligned")
-    })
+    layouts.into_iter().flat_map(|(size, align)| Layout::from_size_align(size, align)).try_for_each(
+        |layout| {
+            // SAFETY: the size is not zero, and each block is freed as it was allocated.
+            let blocks = [(); 4].map(|()| unsafe { heap.alloc(layout) });
+            require(!blocks[0].is_null(), "alloc", "it gave no memory")?;
+            let is_apart = |pair: &[*mut u8]| {
+                pair[1].is_null() || pair[0].addr().abs_diff(pair[1].addr()) >= layout.size()
+            };
+            require(blocks.windows(2).all(is_apart), "alloc", "two blocks overlap")?;
+            // SAFETY: as above.
+            blocks
+                .iter()
+                .filter(|block| !block.is_null())
+                .for_each(|&block| unsafe { heap.dealloc(block, layout) });
+            require(
+                blocks.iter().all(|block| block.addr() % layout.align() == 0),
+                "alloc",
+                "a block was not aligned",
+            )
+        },
+    )
 }
 
 /// # Safety
@@ -204,16 +216,23 @@ unsafe fn check_thread(
     progress: &mut dyn FnMut(&'static str),
 ) -> Verdict {
     progress("thread_create");
-    [&NOTES.has_started, &NOTES.is_awake, &NOTES.has_ended].iter().for_each(|f| f.store(false, Relaxed));
+    [&NOTES.has_started, &NOTES.is_awake, &NOTES.has_ended]
+        .iter()
+        .for_each(|f| f.store(false, Relaxed));
     NOTES.backend.store((&raw const backend).cast_mut(), Release);
     let (own, argument) = (backend.get_tls(), (&raw const NOTES).cast_mut().cast());
     // SAFETY: the thread uses only the notes and the backend.
-    let created = unsafe { backend.thread_create(other_thread, argument, 0, 1 % processors.max(1)) };
+    let created =
+        unsafe { backend.thread_create(other_thread, argument, 0, 1 % processors.max(1)) };
     let Ok(thread) = created else {
         let needs_none = backend.kind() == crate::Kind::Serial || backend.teams().is_some();
         return require(needs_none, "thread_create", "it started no thread");
     };
-    require(comes_true(backend, &NOTES.has_started), "thread_create", "the thread did not run while its creator slept")?;
+    require(
+        comes_true(backend, &NOTES.has_started),
+        "thread_create",
+        "the thread did not run while its creator slept",
+    )?;
     require(NOTES.runs[0].load(Relaxed) == 1, "thread_create", "the thread got another argument")?;
     require(backend.get_tls() == own, "set_tls", "it set another thread's pointer")?;
     require(!NOTES.had_pointer.load(Relaxed), "get_tls", "a new thread's pointer was not null")?;
@@ -250,9 +269,19 @@ unsafe fn check_teams(backend: &dyn Backend, progress: &mut dyn FnMut(&'static s
     progress("end_processing");
     // SAFETY: it was started above.
     unsafe { teams.end_processing(team) };
-    require((1..=TEAM).contains(&size), "start_processing", "the team's size was not from 1 to what was asked")?;
-    (0..).zip(&NOTES.runs).try_for_each(|(index, runs)| match (runs.load(Relaxed), (1..size).contains(&index)) {
-        (0, true) => require(false, "end_processing", "it returned before a thread had run"),
-        (runs, is_worker) => require(runs == is_worker.into(), "start_processing", "a thread had the wrong index"),
+    require(
+        (1..=TEAM).contains(&size),
+        "start_processing",
+        "the team's size was not from 1 to what was asked",
+    )?;
+    (0..).zip(&NOTES.runs).try_for_each(|(index, runs)| {
+        match (runs.load(Relaxed), (1..size).contains(&index)) {
+            (0, true) => require(false, "end_processing", "it returned before a thread had run"),
+            (runs, is_worker) => require(
+                runs == is_worker.into(),
+                "start_processing",
+                "a thread had the wrong index",
+            ),
+        }
     })
 }

@@ -33,7 +33,13 @@ unsafe impl Backend for Serial {
         self.0.store(pointer, Relaxed);
     }
 
-    unsafe fn thread_create(&self, _: Entry, _: *mut c_void, _: usize, _: u32) -> Result<ThreadId, Refusal> {
+    unsafe fn thread_create(
+        &self,
+        _: Entry,
+        _: *mut c_void,
+        _: usize,
+        _: u32,
+    ) -> Result<ThreadId, Refusal> {
         Err(Refusal::Limit)
     }
 

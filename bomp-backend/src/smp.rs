@@ -184,7 +184,8 @@ unsafe impl<C: Cores, const N: usize> Backend for Smp<C, N> {
     ) -> Result<ThreadId, Refusal> {
         let (count, own) = (self.port.count().clamp(1, N as u32), self.port.current());
         let load = |&core: &u32| {
-            self.cores[core as usize].load() + u32::from(core == own && self.here().is_in_first_code())
+            self.cores[core as usize].load()
+                + u32::from(core == own && self.here().is_in_first_code())
         };
         let core = (0..count).map(|step| (processor + step) % count).min_by_key(load);
         // SAFETY: the caller's promise.

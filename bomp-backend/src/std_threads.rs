@@ -70,7 +70,11 @@ unsafe impl Backend for Std {
     ) -> Result<ThreadId, Refusal> {
         /// As much as a main thread usually has, since it runs the same code.
         const DEFAULT_STACK: usize = 8 << 20;
-        let builder = thread::Builder::new().stack_size(if stack_size == 0 { DEFAULT_STACK } else { stack_size });
+        let builder = thread::Builder::new().stack_size(if stack_size == 0 {
+            DEFAULT_STACK
+        } else {
+            stack_size
+        });
         let address = argument.expose_provenance();
         // SAFETY: the caller's promise.
         match builder.spawn(move || unsafe { entry(ptr::with_exposed_provenance_mut(address)) }) {
@@ -102,7 +106,9 @@ unsafe impl Backend for Std {
 
     unsafe fn thread_join(&self, thread: ThreadId) {
         // SAFETY: `thread_create` boxed the handle, and the caller joins once only.
-        let _ = unsafe { Box::<JoinHandle<()>>::from_raw(ptr::with_exposed_provenance_mut(thread.0)) }.join();
+        let _ =
+            unsafe { Box::<JoinHandle<()>>::from_raw(ptr::with_exposed_provenance_mut(thread.0)) }
+                .join();
     }
 
     fn nanos(&self) -> Option<u64> {
@@ -111,7 +117,10 @@ unsafe impl Backend for Std {
     }
 
     fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
-        name.to_str().ok().and_then(std::env::var_os).inspect(|value| found(value.as_encoded_bytes()));
+        name.to_str()
+            .ok()
+            .and_then(std::env::var_os)
+            .inspect(|value| found(value.as_encoded_bytes()));
     }
 
     fn message(&self, text: &str) {

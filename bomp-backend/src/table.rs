@@ -6,7 +6,10 @@ use core::fmt;
 use core::sync::atomic::AtomicU32;
 use core::time::Duration;
 
-use crate::{Backend, Entry, Futex, Gang, Park, Processor, Refusal, Sleep, TeamEntry, TeamId, Teams, ThreadId};
+use crate::{
+    Backend, Entry, Futex, Gang, Park, Processor, Refusal, Sleep, TeamEntry, TeamId, Teams,
+    ThreadId,
+};
 
 /// The time-out of a sleep that has none.
 const FOREVER: u64 = u64::MAX;
@@ -78,7 +81,9 @@ impl fmt::Display for TableError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Size(size) => write!(f, "the table's size is {size}, and not its sizeof"),
-            Self::Version(version) => write!(f, "the table's version is {version}, and not {}", Table::VERSION),
+            Self::Version(version) => {
+                write!(f, "the table's version is {version}, and not {}", Table::VERSION)
+            }
             Self::Missing(slot) => write!(f, "the table lacks the slot {slot}"),
         }
     }
@@ -103,7 +108,9 @@ impl Table {
         // SAFETY: the caller's promise; a table of zeroes is one with no slots.
         let copy = unsafe {
             let size = table.cast::<usize>().read();
-            if size < core::mem::offset_of!(Self, get_tls) || !size.is_multiple_of(size_of::<usize>()) {
+            if size < core::mem::offset_of!(Self, get_tls)
+                || !size.is_multiple_of(size_of::<usize>())
+            {
                 return Err(TableError::Size(size));
             }
             let mut copy: Self = core::mem::zeroed();
@@ -254,7 +261,12 @@ unsafe impl Futex for Table {
 
 // SAFETY: see `Backend`.
 unsafe impl Teams for Table {
-    unsafe fn start_processing(&self, entry: TeamEntry, argument: *mut c_void, threads: u32) -> (TeamId, u32) {
+    unsafe fn start_processing(
+        &self,
+        entry: TeamEntry,
+        argument: *mut c_void,
+        threads: u32,
+    ) -> (TeamId, u32) {
         let mut team = 0;
         let size = call!(self.start_processing(entry, argument, threads, &mut team));
         (TeamId(team), size.unwrap_or(1))

@@ -30,15 +30,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let library = libloading::Library::new(path)?;
         let write = library.get::<unsafe extern "C" fn(*mut Status, usize, u32)>(b"write_all")?;
         let read = library.get::<unsafe extern "C" fn(*const Status, usize) -> u64>(b"read_all")?;
-        interleave::compare("Setting the count and the flag of 1000 statuses", &mut [
-            ("mpir-status", &mut |n| (0..n).for_each(|_| write_all(black_box(&mut ours), black_box(!7)))),
-            ("C", &mut |n| (0..n).for_each(|_| write(theirs.as_mut_ptr(), LENGTH, !7))),
-        ]);
+        interleave::compare(
+            "Setting the count and the flag of 1000 statuses",
+            &mut [
+                ("mpir-status", &mut |n| {
+                    (0..n).for_each(|_| write_all(black_box(&mut ours), black_box(!7)))
+                }),
+                ("C", &mut |n| (0..n).for_each(|_| write(theirs.as_mut_ptr(), LENGTH, !7))),
+            ],
+        );
         assert!(ours == theirs && read_all(&ours) == read(theirs.as_ptr(), LENGTH));
-        interleave::compare("Reading them", &mut [
-            ("mpir-status", &mut |n| (0..n).for_each(|_| _ = black_box(read_all(black_box(&ours))))),
-            ("C", &mut |n| (0..n).for_each(|_| _ = black_box(read(theirs.as_ptr(), LENGTH)))),
-        ]);
+        interleave::compare(
+            "Reading them",
+            &mut [
+                ("mpir-status", &mut |n| {
+                    (0..n).for_each(|_| _ = black_box(read_all(black_box(&ours))))
+                }),
+                ("C", &mut |n| (0..n).for_each(|_| _ = black_box(read(theirs.as_ptr(), LENGTH)))),
+            ],
+        );
     }
     Ok(())
 }

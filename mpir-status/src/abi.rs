@@ -1,7 +1,8 @@
 use crate::envelope::{Dialect, Envelope};
 use crate::{Error, Status, mpich};
 
-const DIALECT: Dialect = Dialect { any_source: -1, any_tag: -2, proc_null: -3, column: 2, has_packed_codes: false };
+const DIALECT: Dialect =
+    Dialect { any_source: -1, any_tag: -2, proc_null: -3, column: 2, has_packed_codes: false };
 
 /// A library that implements the standard ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,7 +22,8 @@ pub struct AbiStatus {
     private: [u32; 5],
 }
 
-const _: () = assert!(size_of::<AbiStatus>() == 32 && core::mem::offset_of!(AbiStatus, private) == 12);
+const _: () =
+    assert!(size_of::<AbiStatus>() == 32 && core::mem::offset_of!(AbiStatus, private) == 12);
 
 envelope_methods!(AbiStatus, ignore = 0);
 
@@ -50,6 +52,10 @@ impl AbiStatus {
         let (dialect, [low, high, ..]) = match library {
             Library::Mpich => (Dialect { has_packed_codes: true, ..DIALECT }, self.private),
         };
-        Ok(Status { low, high, envelope: attempt!(dialect.translate(self.envelope, mpich::DIALECT)) })
+        Ok(Status {
+            low,
+            high,
+            envelope: attempt!(dialect.translate(self.envelope, mpich::DIALECT)),
+        })
     }
 }

@@ -19,8 +19,12 @@ macro_rules! envelope_methods {
             }
 
             /// The same for an array.
-            pub fn array_unless_ignored(pointer: *mut Self, length: usize) -> Option<core::ptr::NonNull<[Self]>> {
-                Self::unless_ignored(pointer).map(|first| core::ptr::NonNull::slice_from_raw_parts(first, length))
+            pub fn array_unless_ignored(
+                pointer: *mut Self,
+                length: usize,
+            ) -> Option<core::ptr::NonNull<[Self]>> {
+                Self::unless_ignored(pointer)
+                    .map(|first| core::ptr::NonNull::slice_from_raw_parts(first, length))
             }
 
             /// The source, unless the field holds garbage.
@@ -63,7 +67,10 @@ macro_rules! envelope_methods {
             /// # Errors
             ///
             /// If the library has no such class.
-            pub const fn set_error(&mut self, class: crate::ErrorClass) -> Result<(), crate::Error> {
+            pub const fn set_error(
+                &mut self,
+                class: crate::ErrorClass,
+            ) -> Result<(), crate::Error> {
                 self.envelope.error = attempt!(DIALECT.code(class));
                 Ok(())
             }
@@ -121,7 +128,8 @@ macro_rules! envelope_methods {
             }
         }
 
-        const EMPTY_ENVELOPE: Envelope = Envelope { source: DIALECT.any_source, tag: DIALECT.any_tag, error: 0 };
+        const EMPTY_ENVELOPE: Envelope =
+            Envelope { source: DIALECT.any_source, tag: DIALECT.any_tag, error: 0 };
     };
 }
 
@@ -142,7 +150,9 @@ macro_rules! element_methods {
             pub const fn elements_large(&self, size: u64) -> Option<i64> {
                 match (self.count(), self.count().checked_div(size)) {
                     (0, _) => Some(0),
-                    (count, Some(whole)) if whole * size == count && whole <= i64::MAX as u64 => Some(whole as i64),
+                    (count, Some(whole)) if whole * size == count && whole <= i64::MAX as u64 => {
+                        Some(whole as i64)
+                    }
                     _ => None,
                 }
             }
@@ -152,7 +162,11 @@ macro_rules! element_methods {
             /// # Errors
             ///
             /// If their bytes are too many. The status is then unchanged.
-            pub const fn set_elements(&mut self, elements: u64, size: u64) -> Result<(), crate::Error> {
+            pub const fn set_elements(
+                &mut self,
+                elements: u64,
+                size: u64,
+            ) -> Result<(), crate::Error> {
                 match elements.checked_mul(size) {
                     Some(count) => self.set_count(count),
                     None => Err(crate::Error::CountTooLarge),

@@ -23,8 +23,12 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CountTooLarge => f.write_str("the count is too large for the status"),
-            Self::NumberTooLarge(number) => write!(f, "the rank or tag {number} does not fit an int"),
-            Self::FalseSentinel(raw) => write!(f, "the source or tag {raw} would become a special value"),
+            Self::NumberTooLarge(number) => {
+                write!(f, "the rank or tag {number} does not fit an int")
+            }
+            Self::FalseSentinel(raw) => {
+                write!(f, "the source or tag {raw} would become a special value")
+            }
             Self::UnknownCode(code) => write!(f, "the error code {code} is of no known class"),
             Self::NoSuchClass(class) => write!(f, "the library has no error class {class:?}"),
         }

@@ -1,7 +1,8 @@
 use crate::Error;
 use crate::envelope::{Dialect, Envelope};
 
-pub(crate) const DIALECT: Dialect = Dialect { any_source: -2, any_tag: -1, proc_null: -1, column: 0, has_packed_codes: true };
+pub(crate) const DIALECT: Dialect =
+    Dialect { any_source: -2, any_tag: -1, proc_null: -1, column: 0, has_packed_codes: true };
 
 /// MPICH's `MPI_Status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,7 +15,11 @@ pub struct Status {
     pub(crate) envelope: Envelope,
 }
 
-const _: () = assert!(size_of::<Status>() == 20 && align_of::<Status>() == 4 && core::mem::offset_of!(Status, envelope) == 8);
+const _: () = assert!(
+    size_of::<Status>() == 20
+        && align_of::<Status>() == 4
+        && core::mem::offset_of!(Status, envelope) == 8
+);
 
 envelope_methods!(Status, ignore = 1);
 element_methods!(Status);

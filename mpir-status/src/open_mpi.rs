@@ -1,7 +1,8 @@
 use crate::envelope::{Dialect, Envelope};
 use crate::{Error, Status, mpich};
 
-const DIALECT: Dialect = Dialect { any_source: -1, any_tag: -1, proc_null: -2, column: 1, has_packed_codes: false };
+const DIALECT: Dialect =
+    Dialect { any_source: -1, any_tag: -1, proc_null: -2, column: 1, has_packed_codes: false };
 
 /// Open MPI's `MPI_Status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,7 +14,10 @@ pub struct OpenMpiStatus {
     count: usize,
 }
 
-const _: () = assert!(size_of::<OpenMpiStatus>() == 16 + size_of::<usize>() && core::mem::offset_of!(OpenMpiStatus, count) == 16);
+const _: () = assert!(
+    size_of::<OpenMpiStatus>() == 16 + size_of::<usize>()
+        && core::mem::offset_of!(OpenMpiStatus, count) == 16
+);
 
 envelope_methods!(OpenMpiStatus, ignore = 0);
 element_methods!(OpenMpiStatus);

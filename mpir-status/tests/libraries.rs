@@ -15,14 +15,20 @@ fn run(command: &mut Command) -> String {
 fn reading(status: Status) -> String {
     let (source, tag) = (status.source().unwrap(), status.tag().unwrap());
     let (error, ints) = (status.error().unwrap(), status.elements(4).unwrap_or(UNDEFINED));
-    format!("{source:?} {tag:?} {error:?} {} {ints} {}", status.count(), u8::from(status.is_cancelled()))
+    format!(
+        "{source:?} {tag:?} {error:?} {} {ints} {}",
+        status.count(),
+        u8::from(status.is_cancelled())
+    )
 }
 
 fn made_here() -> Vec<Status> {
     let mut all = vec![Status::default(); 2];
     all[1].set_proc_null();
     let classes = [ErrorClass::Truncate, ErrorClass::Pending, ErrorClass::InStatus];
-    for (index, count) in (0..).zip([31, 32, 33, 62].iter().flat_map(|power| [-4, -1, 0, 4].map(|d| (1_i64 << power) + d))) {
+    for (index, count) in (0..)
+        .zip([31, 32, 33, 62].iter().flat_map(|power| [-4, -1, 0, 4].map(|d| (1_i64 << power) + d)))
+    {
         let mut status = Status::default();
         status.set_source(Source::Rank(index)).unwrap();
         status.set_tag(Tag::Value(index * 100)).unwrap();
@@ -51,23 +57,42 @@ fn exchange(
     // MPICH 4.0 is from before the last two classes.
     let older = |class: &&ErrorClass| !matches!(class, ErrorClass::Errhandler | ErrorClass::Abi);
     let classes: Vec<_> = ErrorClass::ALL.iter().filter(older).filter_map(with_class).collect();
-    let lines = classes.iter().map(|(class, _)| format!("printf(\"class: %d\\n\", {});\n", class.name()));
+    let lines =
+        classes.iter().map(|(class, _)| format!("printf(\"class: %d\\n\", {});\n", class.name()));
     std::fs::write(scratch.path().join("classes.h"), lines.collect::<String>()).unwrap();
     let program = scratch.path().join("oracle");
     run(compiler.args(["tests/oracle.c", "-o"]).arg(&program).arg("-I").arg(scratch.path()));
 
     let given = made_here();
-    let words = given.iter().flat_map(|&status| write(status).unwrap()).map(|word| word.to_string());
-    let output = run(Command::new("timeout").arg("120").args(launcher).args(["-n", "2"]).arg(program).args(words));
+    let words =
+        given.iter().flat_map(|&status| write(status).unwrap()).map(|word| word.to_string());
+    let output = run(Command::new("timeout")
+        .arg("120")
+        .args(launcher)
+        .args(["-n", "2"])
+        .arg(program)
+        .args(words));
     let lines = |label: &'static str| {
-        output.lines().filter_map(move |line| line.strip_prefix(label)?.split_once(':')).map(|(reading, words)| {
-            (reading.trim(), words.split_whitespace().map(|word| word.parse().unwrap()).collect::<Vec<i32>>())
-        })
+        output.lines().filter_map(move |line| line.strip_prefix(label)?.split_once(':')).map(
+            |(reading, words)| {
+                (
+                    reading.trim(),
+                    words
+                        .split_whitespace()
+                        .map(|word| word.parse().unwrap())
+                        .collect::<Vec<i32>>(),
+                )
+            },
+        )
     };
 
-    for (label, count) in [("receive", 1), ("proc-null", 1), ("null-request", 1), ("truncate", 1), ("count", 27)] {
+    for (label, count) in
+        [("receive", 1), ("proc-null", 1), ("null-request", 1), ("truncate", 1), ("count", 27)]
+    {
         assert_eq!(lines(label).count(), count, "{output}");
-        lines(label).for_each(|(theirs, words)| assert_eq!(reading(read(&words).unwrap()), theirs, "{label}"));
+        lines(label).for_each(|(theirs, words)| {
+            assert_eq!(reading(read(&words).unwrap()), theirs, "{label}")
+        });
     }
     let first = |label| read(&lines(label).next().unwrap().1).unwrap();
     assert_eq!(reading(first("receive")), "Rank(1) Value(42) Success 28 7 0");
@@ -78,20 +103,26 @@ fn exchange(
     assert_eq!(lines("ignore").next().unwrap().0, format!("{ignore} {ignore}"));
 
     let error_field = if ignore == 1 { 4 } else { 2 };
-    assert!(classes.len() >= 58 && lines("class").map(|line| line.1[0]).eq(classes.iter().map(|c| c.1[error_field])));
+    assert!(
+        classes.len() >= 58
+            && lines("class").map(|line| line.1[0]).eq(classes.iter().map(|c| c.1[error_field]))
+    );
 }
 
 fn exchange_natively(compiler: &mut Command, launcher: &str) {
     let read = |words: &[i32]| Ok(Status::from_fortran(words.try_into().unwrap()));
-    exchange(compiler, &[launcher], Status::IGNORE.addr(), read, |status| Ok(status.to_fortran().into()));
+    exchange(compiler, &[launcher], Status::IGNORE.addr(), read, |status| {
+        Ok(status.to_fortran().into())
+    });
 }
 
 /// A compiler for one of conda-forge's libraries, and its launcher.
 fn mpich5(library: &str) -> (Command, String) {
-    let cache = std::env::var_os("KEEL_CACHE").expect("run this through `cargo xtask test mpir-status`");
+    let cache =
+        std::env::var_os("KEEL_CACHE").expect("run this through `cargo xtask test mpir-status`");
     let prefix: PathBuf = Path::new(&cache).join("conda/mpir-status");
     let mut compiler = Command::new(prefix.join("bin").join(library));
-    compiler.env("MPICH_CC", "cc");
+    compiler.env("MPICH_CC", "cc").arg(format!("-Wl,-rpath,{}", prefix.join("lib").display()));
     (compiler, prefix.join("bin/mpiexec").display().to_string())
 }
 
@@ -110,7 +141,14 @@ fn mpich_5() {
 fn open_mpi() {
     exchange(
         &mut Command::new("mpicc.openmpi"),
-        &["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"],
+        &[
+            "mpiexec.openmpi",
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "--mca",
+            "btl",
+            "self,vader",
+        ],
         OpenMpiStatus::IGNORE.addr(),
         |words| OpenMpiStatus::from_fortran(words.try_into().unwrap()).to_mpich(),
         |status| Ok(OpenMpiStatus::from_mpich(status)?.to_fortran().into()),

@@ -48,8 +48,13 @@ proptest! {
 
 #[test]
 fn what_has_no_translation_is_reported() {
-    let convert = |source, error| AbiStatus::from_mpich(Status::from_fortran([0, 0, source, 0, error]), Library::Mpich);
-    assert_eq!(convert(-77, 0).map(|status| (status.source(), status.raw_source())), Ok((None, -77)));
+    let convert = |source, error| {
+        AbiStatus::from_mpich(Status::from_fortran([0, 0, source, 0, error]), Library::Mpich)
+    };
+    assert_eq!(
+        convert(-77, 0).map(|status| (status.source(), status.raw_source())),
+        Ok((None, -77))
+    );
     assert_eq!(convert(-3, 0), Err(Error::FalseSentinel(-3)));
     for code in [-1, 54, 0x100, 0x4000_000e] {
         assert_eq!(convert(0, code), Err(Error::UnknownCode(code)));
@@ -64,7 +69,10 @@ fn what_has_no_translation_is_reported() {
 #[test]
 fn the_sentinel_is_no_status() {
     let mut statuses = [Status::default(); 3];
-    assert_eq!(Status::array_unless_ignored(statuses.as_mut_ptr(), 3).map(|all| all.len()), Some(3));
+    assert_eq!(
+        Status::array_unless_ignored(statuses.as_mut_ptr(), 3).map(|all| all.len()),
+        Some(3)
+    );
     assert_eq!(Status::unless_ignored(Status::IGNORE), None);
     assert_eq!(OpenMpiStatus::array_unless_ignored(OpenMpiStatus::IGNORE, 3), None);
 }

@@ -1,7 +1,7 @@
 //! Modules as components, so that a user can choose among them with `ucs_config::mca::select`.
 
-use ucs_config::mca::{Descriptor, Named};
 pub use ucs_config::mca::{Component, SelectError, Selection, select};
+use ucs_config::mca::{Descriptor, Named};
 
 use crate::Module;
 
@@ -15,7 +15,8 @@ pub const fn descriptor(component: Named) -> Descriptor {
 
 /// The component `linux`, of priority 20. It declines if `/proc` is not mounted.
 #[cfg(all(feature = "libc", target_os = "linux"))]
-pub const LINUX: Component<Opened> = Component::new(descriptor(Named::new("linux", 1, 0, 0)).priority(20), || {
-    static MODULE: crate::linux::Linux = crate::linux::Linux::new();
-    MODULE.node().ok().and(Some(&MODULE))
-});
+pub const LINUX: Component<Opened> =
+    Component::new(descriptor(Named::new("linux", 1, 0, 0)).priority(20), || {
+        static MODULE: crate::linux::Linux = crate::linux::Linux::new();
+        MODULE.node().ok().and(Some(&MODULE))
+    });

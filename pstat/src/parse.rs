@@ -16,7 +16,8 @@ use core::time::Duration;
 use memchr::{memchr, memrchr};
 
 use crate::{
-    Bytes, Disk, Interface, Load, LoadAverage, Malformed, Memory, Name, Pid, Process, State, Traffic, Transfers,
+    Bytes, Disk, Interface, Load, LoadAverage, Malformed, Memory, Name, Pid, Process, State,
+    Traffic, Transfers,
 };
 
 type Parsed<T> = Result<T, Malformed>;
@@ -42,7 +43,9 @@ impl Units {
 }
 
 pub(crate) fn number(digits: &[u8]) -> Option<u64> {
-    let step = |sum: u64, &digit: &u8| sum.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into());
+    let step = |sum: u64, &digit: &u8| {
+        sum.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
+    };
     digits.iter().try_fold(0, step).filter(|_| !digits.is_empty())
 }
 
@@ -65,7 +68,12 @@ struct Fields<I> {
 
 impl<'a, I: Iterator<Item = &'a [u8]>> Fields<I> {
     /// Passes over `skipped` words, and converts the next.
-    fn take<T>(&mut self, skipped: usize, field: &'static str, convert: impl FnOnce(&[u8]) -> Option<T>) -> Parsed<T> {
+    fn take<T>(
+        &mut self,
+        skipped: usize,
+        field: &'static str,
+        convert: impl FnOnce(&[u8]) -> Option<T>,
+    ) -> Parsed<T> {
         self.words.nth(skipped).and_then(convert).ok_or(Malformed::new(self.file, field))
     }
 
@@ -111,15 +119,19 @@ pub fn stat(text: &[u8], units: Units) -> Parsed<Process> {
     // The name can have anything in it, but nothing after it has a parenthesis.
     let name = memchr(b'(', text).zip(memrchr(b')', text)).filter(|(open, close)| open < close);
     let (open, close) = name.ok_or(Malformed::new("stat", "comm"))?;
-    let mut process = Process::new(Pid(Fields { file: "stat", words: words(&text[..open]) }.number(0, "pid")?));
+    let mut process =
+        Process::new(Pid(Fields { file: "stat", words: words(&text[..open]) }.number(0, "pid")?));
     process.command = Name::new(&text[open + 1..close]);
 
     let mut fields = Fields { file: "stat", words: words(&text[close + 1..]) };
-    process.state = fields.take(0, "state", |word| Some(State::from_letter((*word.first()?).into())))?;
+    process.state =
+        fields.take(0, "state", |word| Some(State::from_letter((*word.first()?).into())))?;
     process.parent = Some(Pid(fields.number(0, "ppid")?)).filter(|parent| parent.0 != 0);
     let user: u64 = fields.number(9, "utime")?;
-    process.cpu_time = fields.take(0, "stime", |word| units.time(user.checked_add(number(word)?)?))?;
-    process.priority = Some(fields.take(2, "priority", |word| str::from_utf8(word).ok()?.parse().ok())?);
+    process.cpu_time =
+        fields.take(0, "stime", |word| units.time(user.checked_add(number(word)?)?))?;
+    process.priority =
+        Some(fields.take(2, "priority", |word| str::from_utf8(word).ok()?.parse().ok())?);
     process.threads = Some(fields.number(1, "num_threads")?);
     process.start_time = fields.take(1, "starttime", |word| units.time(number(word)?))?;
     process.virtual_size = Some(fields.bytes(0, "vsize", 1)?).filter(|size| size.0 != 0);
@@ -130,12 +142,18 @@ pub fn stat(text: &[u8], units: Units) -> Parsed<Process> {
 
 /// Sets each field whose name starts a line such as `VmRSS:  1024 kB`.
 #[inline]
-fn sizes(file: &'static str, text: &[u8], fields: &mut [(&'static str, &mut Option<Bytes>)]) -> Parsed<()> {
+fn sizes(
+    file: &'static str,
+    text: &[u8],
+    fields: &mut [(&'static str, &mut Option<Bytes>)],
+) -> Parsed<()> {
     let mut missing = fields.len();
     for line in lines(text) {
-        let is_named = |name: &str| line.get(name.len()) == Some(&b':') && line.starts_with(name.as_bytes());
+        let is_named =
+            |name: &str| line.get(name.len()) == Some(&b':') && line.starts_with(name.as_bytes());
         if let Some((name, field)) = fields.iter_mut().find(|(name, _)| is_named(name)) {
-            **field = Some(Fields { file, words: words(&line[name.len() + 1..]) }.bytes(0, name, 1024)?);
+            **field =
+                Some(Fields { file, words: words(&line[name.len() + 1..]) }.bytes(0, name, 1024)?);
             missing = missing.saturating_sub(1);
         }
         if missing == 0 {
@@ -147,7 +165,11 @@ fn sizes(file: &'static str, text: &[u8], fields: &mut [(&'static str, &mut Opti
 
 /// Adds what `/proc/PID/status` has: the peak size, and a resident size that is more exact.
 pub fn status(text: &[u8], process: &mut Process) -> Parsed<()> {
-    sizes("status", text, &mut [("VmPeak", &mut process.peak_virtual_size), ("VmRSS", &mut process.rss)])
+    sizes(
+        "status",
+        text,
+        &mut [("VmPeak", &mut process.peak_virtual_size), ("VmRSS", &mut process.rss)],
+    )
 }
 
 /// Adds the proportional size from `/proc/PID/smaps_rollup`.
@@ -157,17 +179,21 @@ pub fn smaps_rollup(text: &[u8], process: &mut Process) -> Parsed<()> {
 
 /// Reads `/proc/meminfo`.
 pub fn meminfo(text: &[u8], memory: &mut Memory) -> Parsed<()> {
-    sizes("meminfo", text, &mut [
-        ("MemTotal", &mut memory.total),
-        ("MemFree", &mut memory.free),
-        ("MemAvailable", &mut memory.available),
-        ("Buffers", &mut memory.buffers),
-        ("Cached", &mut memory.cached),
-        ("SwapCached", &mut memory.swap_cached),
-        ("SwapTotal", &mut memory.swap_total),
-        ("SwapFree", &mut memory.swap_free),
-        ("Mapped", &mut memory.mapped),
-    ])
+    sizes(
+        "meminfo",
+        text,
+        &mut [
+            ("MemTotal", &mut memory.total),
+            ("MemFree", &mut memory.free),
+            ("MemAvailable", &mut memory.available),
+            ("Buffers", &mut memory.buffers),
+            ("Cached", &mut memory.cached),
+            ("SwapCached", &mut memory.swap_cached),
+            ("SwapTotal", &mut memory.swap_total),
+            ("SwapFree", &mut memory.swap_free),
+            ("Mapped", &mut memory.mapped),
+        ],
+    )
 }
 
 /// Reads `/proc/loadavg`.
@@ -175,7 +201,9 @@ pub fn loadavg(text: &[u8]) -> Parsed<LoadAverage> {
     let mut fields = Fields { file: "loadavg", words: words(text) };
     let mut load = || {
         fields.take(0, "load", |word| {
-            let (whole, [b'.', hundredths @ ..]) = word.split_last_chunk::<3>()? else { return None };
+            let (whole, [b'.', hundredths @ ..]) = word.split_last_chunk::<3>()? else {
+                return None;
+            };
             let hundredths = number(whole)?.checked_mul(100)?.checked_add(number(hundredths)?)?;
             hundredths.try_into().ok().map(Load::from_hundredths)
         })
@@ -216,7 +244,8 @@ pub fn net_dev(text: &[u8]) -> impl Iterator<Item = Parsed<Interface>> {
 
 /// The variables in which launchers give a process its rank. An MPI launcher's come first, as it
 /// may itself have been started by Slurm.
-const RANK_VARIABLES: [&[u8]; 4] = [b"OMPI_COMM_WORLD_RANK=", b"PMI_RANK=", b"PMIX_RANK=", b"SLURM_PROCID="];
+const RANK_VARIABLES: [&[u8]; 4] =
+    [b"OMPI_COMM_WORLD_RANK=", b"PMI_RANK=", b"PMIX_RANK=", b"SLURM_PROCID="];
 
 /// The rank in some whole variables, after how far down the list its variable is.
 pub(crate) fn best_rank(text: &[u8]) -> Option<(usize, u32)> {

@@ -18,13 +18,22 @@ fn stat(name: &[u8]) -> Vec<u8> {
 fn counters_go_past_32_bits_and_pages_can_be_large() {
     let process = parse::stat(&stat(b"x"), Units::new(100, 65536)).unwrap();
     assert_eq!(process.cpu_time, Duration::from_millis(50_000_000_010));
-    assert_eq!((process.virtual_size, process.rss), (Some(Bytes(9_000_000_000)), Some(Bytes(5_000_000_000 << 16))));
-    assert_eq!((process.priority, process.threads, process.processor), (Some(-51), Some(3), Some(63)));
+    assert_eq!(
+        (process.virtual_size, process.rss),
+        (Some(Bytes(9_000_000_000)), Some(Bytes(5_000_000_000 << 16)))
+    );
+    assert_eq!(
+        (process.priority, process.threads, process.processor),
+        (Some(-51), Some(3), Some(63))
+    );
 }
 
 #[test]
 fn an_error_names_the_field() {
-    assert_eq!(parse::stat(b"7 (x) S 1 7 7 0 -1 0 0 0 0 0 x", UNITS), Err(Malformed::new("stat", "utime")));
+    assert_eq!(
+        parse::stat(b"7 (x) S 1 7 7 0 -1 0 0 0 0 0 x", UNITS),
+        Err(Malformed::new("stat", "utime"))
+    );
     let huge = parse::meminfo(b"MemFree: 18446744073709551615 kB\n", &mut Memory::default());
     assert_eq!(huge, Err(Malformed::new("meminfo", "MemFree")));
 }
@@ -32,9 +41,16 @@ fn an_error_names_the_field() {
 #[test]
 fn names_that_only_start_alike_are_apart() {
     let (mut process, mut memory) = (Process::new(Pid(1)), Memory::default());
-    parse::smaps_rollup(b"Pss_Dirty: 7 kB\nSwapPss: 9 kB\nPss:  100 kB\nPss_Anon: 8 kB\n", &mut process).unwrap();
+    parse::smaps_rollup(
+        b"Pss_Dirty: 7 kB\nSwapPss: 9 kB\nPss:  100 kB\nPss_Anon: 8 kB\n",
+        &mut process,
+    )
+    .unwrap();
     parse::meminfo(b"SwapCached: 1 kB\r\nCached: 2 kB", &mut memory).unwrap();
-    assert_eq!([process.pss, memory.cached, memory.total], [Some(Bytes(102_400)), Some(Bytes(2048)), None]);
+    assert_eq!(
+        [process.pss, memory.cached, memory.total],
+        [Some(Bytes(102_400)), Some(Bytes(2048)), None]
+    );
 }
 
 #[test]
@@ -43,8 +59,14 @@ fn disks_have_14_18_or_20_columns() {
         253 0 dm-0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17\n";
     let disks: Vec<_> = parse::diskstats(text).map(Result::unwrap).collect();
     assert_eq!((disks[0].read.bytes, disks[0].discarded), (Bytes(2_560_000_000_000), None));
-    assert_eq!((disks[1].name.as_bytes(), disks[1].discarded.unwrap().completed, disks[1].flushes), (&b"nvme0n1p2"[..], 12, None));
-    assert_eq!((disks[2].flushes, disks[2].flush_time), (Some(16), Some(Duration::from_millis(17))));
+    assert_eq!(
+        (disks[1].name.as_bytes(), disks[1].discarded.unwrap().completed, disks[1].flushes),
+        (&b"nvme0n1p2"[..], 12, None)
+    );
+    assert_eq!(
+        (disks[2].flushes, disks[2].flush_time),
+        (Some(16), Some(Duration::from_millis(17)))
+    );
     assert!(parse::diskstats(b"8 0 sda 1 2 3 4").next().unwrap().is_err());
 }
 
@@ -52,7 +74,10 @@ fn disks_have_14_18_or_20_columns() {
 fn an_interface_can_touch_its_counter_or_have_a_colon() {
     let text = b"Inter-|   Receive\n face |bytes\n  eth0:4046496815 2 3 4 0 0 0 0 5000000000 6 7 8 0 0 0 0\n\
         bond0:1: 1 2 3 4 0 0 0 0 5 6 7 8 0 0 0 0\n";
-    let links: Vec<_> = parse::net_dev(text).map(Result::unwrap).map(|l| (l.name.to_string(), l.received.bytes.0, l.sent.bytes.0)).collect();
+    let links: Vec<_> = parse::net_dev(text)
+        .map(Result::unwrap)
+        .map(|l| (l.name.to_string(), l.received.bytes.0, l.sent.bytes.0))
+        .collect();
     assert_eq!(links, [("eth0".into(), 4_046_496_815, 5_000_000_000), ("bond0:1".into(), 1, 5)]);
 }
 

@@ -50,7 +50,8 @@ pub fn command_line() -> &'static [u8] {
 
 /// The last value that a setting was given.
 pub(crate) fn setting(name: &CStr) -> Option<&'static [u8]> {
-    let value = |record: &'static CStr| record.to_bytes().strip_prefix(name.to_bytes())?.strip_prefix(b"=");
+    let value =
+        |record: &'static CStr| record.to_bytes().strip_prefix(name.to_bytes())?.strip_prefix(b"=");
     records(b'E').filter_map(value).last()
 }
 
@@ -77,7 +78,10 @@ fn claim_the_end() {
     static ENDER: AtomicUsize = AtomicUsize::new(0);
     let own = board::core() as usize + 1;
     // Relaxed: it guards no data.
-    while ENDER.compare_exchange(0, own, Ordering::Relaxed, Ordering::Relaxed).is_err_and(|e| e != own) {
+    while ENDER
+        .compare_exchange(0, own, Ordering::Relaxed, Ordering::Relaxed)
+        .is_err_and(|e| e != own)
+    {
         board::halt(None);
     }
 }

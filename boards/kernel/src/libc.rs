@@ -22,7 +22,8 @@ pub(crate) fn give_memory(memory: Range<usize>) {
 /// Takes memory from the top for good, and returns its address.
 pub(crate) fn take_top(size: usize, align: usize) -> Option<usize> {
     let mut unused = UNUSED.lock();
-    unused.end = Some(unused.end.checked_sub(size)? & !(align - 1)).filter(|&top| top >= unused.start)?;
+    unused.end =
+        Some(unused.end.checked_sub(size)? & !(align - 1)).filter(|&top| top >= unused.start)?;
     Some(unused.end)
 }
 
@@ -30,7 +31,8 @@ pub(crate) fn take_top(size: usize, align: usize) -> Option<usize> {
 extern "C" fn sbrk(change: isize) -> *mut c_void {
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
     let mut unused = UNUSED.lock();
-    let Some(start) = unused.start.checked_add_signed(change).filter(|&start| start <= unused.end) else {
+    let Some(start) = unused.start.checked_add_signed(change).filter(|&start| start <= unused.end)
+    else {
         if !HAS_WARNED.swap(true, Ordering::Relaxed) {
             crate::host::write(true, b"board: out of memory\n");
         }

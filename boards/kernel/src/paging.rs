@@ -40,7 +40,10 @@ pub(crate) fn map(address: usize, entry: u64) {
 
 /// Reads the device tree, and maps the memory that it describes. Returns the cores' hardware
 /// numbers too.
-pub(crate) fn survey(tree: &Fdt<'_>, clock: Result<Clock<board::Counter>, timer::Error>) -> (Machine, [usize; MOST_CORES]) {
+pub(crate) fn survey(
+    tree: &Fdt<'_>,
+    clock: Result<Clock<board::Counter>, timer::Error>,
+) -> (Machine, [usize; MOST_CORES]) {
     let region = tree.memory().regions().next().expect("the device tree has no memory");
     let start = region.starting_address.addr();
     let end = start + region.size.unwrap_or(0);
@@ -64,7 +67,8 @@ pub(crate) fn guarded_memory(size: usize) -> Option<Range<usize>> {
     *next = end;
     for offset in (0..size).step_by(BLOCK) {
         let index = (start + offset - STACKS.start) / BLOCK;
-        LOWER[index / 512].0[index % 512].store(board::memory_entry(physical + offset), Ordering::Relaxed);
+        LOWER[index / 512].0[index % 512]
+            .store(board::memory_entry(physical + offset), Ordering::Relaxed);
     }
     board::publish_mappings();
     Some(start..end)

@@ -36,7 +36,9 @@ pub(crate) fn begin() {
 pub(crate) fn print_statistics() {
     use pstat::Module;
     for core in 0..machine().cores {
-        let Ok(task) = STATISTICS.process(pstat::Pid(core), pstat::Detail::empty()) else { continue };
+        let Ok(task) = STATISTICS.process(pstat::Pid(core), pstat::Detail::empty()) else {
+            continue;
+        };
         let busy = pstat::Percent::of(task.cpu_time, task.sample_time).unwrap_or_default();
         semihosting::eprintln!("core {core}: busy {busy:>5}% of the time");
     }
@@ -100,7 +102,9 @@ unsafe impl Cores for Port {
     fn alloc_stack(&self, size: usize) -> Option<NonNull<[u8]>> {
         let size = if size == 0 { board::WORKER_STACK } else { size };
         let stack = reuse(size).or_else(|| {
-            let memory = board::guarded_memory(size.checked_next_multiple_of(TLS_ALIGN)?.checked_add(tls_size())?)?;
+            let memory = board::guarded_memory(
+                size.checked_next_multiple_of(TLS_ALIGN)?.checked_add(tls_size())?,
+            )?;
             let bottom = NonNull::new(ptr::with_exposed_provenance_mut(memory.start))?;
             Some(NonNull::slice_from_raw_parts(bottom, memory.len() - tls_size()))
         })?;

@@ -12,7 +12,8 @@ type Mask = [c_ulong; 8192 / BITS as usize];
 const BITS: u32 = c_ulong::BITS;
 
 /// The mask at the last `config`, as binding threads changes their own. Relaxed: it guards no data.
-static ALLOWED: [AtomicUsize; 8192 / BITS as usize] = [const { AtomicUsize::new(0) }; 8192 / BITS as usize];
+static ALLOWED: [AtomicUsize; 8192 / BITS as usize] =
+    [const { AtomicUsize::new(0) }; 8192 / BITS as usize];
 
 fn allowed() -> impl Iterator<Item = u32> {
     let words = (0..).zip(&ALLOWED).map(|(index, word)| (index * BITS, word.load(Relaxed)));
@@ -27,7 +28,8 @@ pub(super) fn config() -> Config {
     unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
     ALLOWED.iter().zip(mask).for_each(|(word, bits)| word.store(bits as usize, Relaxed));
     let processors = allowed().count() as u32;
-    Config::new(processors).threads(super::quota::processors("").unwrap_or(processors).min(processors))
+    Config::new(processors)
+        .threads(super::quota::processors("").unwrap_or(processors).min(processors))
 }
 
 pub(super) fn processor(index: u32) -> Processor {
@@ -35,8 +37,12 @@ pub(super) fn processor(index: u32) -> Processor {
     // A set of processors is named after the first of them.
     let first = |file: &str| numbers(format_args!("/sys/devices/system/cpu/cpu{id}/{file}"))[0];
     let last_node = numbers(format_args!("/sys/devices/system/node/possible"))[1].unwrap_or(0);
-    let is_in = |node: &u64| numbers(format_args!("/sys/devices/system/node/node{node}/cpu{id}/topology/core_id"))[0].is_some();
-    let cache = first("cache/index3/shared_cpu_list").or_else(|| first("cache/index2/shared_cpu_list"));
+    let is_in = |node: &u64| {
+        numbers(format_args!("/sys/devices/system/node/node{node}/cpu{id}/topology/core_id"))[0]
+            .is_some()
+    };
+    let cache =
+        first("cache/index3/shared_cpu_list").or_else(|| first("cache/index2/shared_cpu_list"));
     Processor {
         id,
         core: first("topology/thread_siblings_list").map_or(id, |first| first as u32),

@@ -15,8 +15,9 @@ pub(super) fn processors(root: &str) -> Option<u32> {
         let quota = |path: &str| match controllers {
             "" => numbers(format_args!("{root}/sys/fs/cgroup{path}/cpu.max")),
             _ if !controllers.split(',').any(|name| name == "cpu") => [None; 2],
-            _ => ["quota", "period"]
-                .map(|file| numbers(format_args!("{root}/sys/fs/cgroup/cpu{path}/cpu.cfs_{file}_us"))[0]),
+            _ => ["quota", "period"].map(|file| {
+                numbers(format_args!("{root}/sys/fs/cgroup/cpu{path}/cpu.cfs_{file}_us"))[0]
+            }),
         };
         let ancestors = core::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
         let pairs = ancestors.map(quota).filter_map(|[time, period]| time.zip(period));
@@ -39,7 +40,11 @@ mod tests {
 
     #[test]
     fn the_tightest_ancestor_counts_and_is_rounded_up() {
-        let files = [("a/b/cpu.max", "max 100000\n"), ("a/cpu.max", "250000 100000\n"), ("cpu.max", "800000 100000\n")];
+        let files = [
+            ("a/b/cpu.max", "max 100000\n"),
+            ("a/cpu.max", "250000 100000\n"),
+            ("cpu.max", "800000 100000\n"),
+        ];
         assert_eq!(quota("0::/a/b\n", &files), Some(3));
         assert_eq!(quota("0::/elsewhere\n", &files), Some(8));
         assert_eq!(quota("0::/\n", &[("cpu.max", "1000 100000\n")]), Some(1));
@@ -49,7 +54,9 @@ mod tests {
     #[test]
     fn version_one_is_read_too() {
         let groups = "5:cpuset:/x\n4:cpu,cpuacct:/docker/1f\n";
-        let with = |time| quota(groups, &[("cpu/cpu.cfs_quota_us", time), ("cpu/cpu.cfs_period_us", "100000\n")]);
+        let with = |time| {
+            quota(groups, &[("cpu/cpu.cfs_quota_us", time), ("cpu/cpu.cfs_period_us", "100000\n")])
+        };
         assert_eq!((with("150000\n"), with("-1\n")), (Some(2), None));
     }
 }

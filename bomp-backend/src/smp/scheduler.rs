@@ -71,17 +71,19 @@ impl Thread {
         entry: Entry,
         argument: *mut c_void,
     ) -> Option<NonNull<Self>> {
-        let room = stack.len().checked_sub(size_of::<Self>().next_multiple_of(16.max(STACK_ALIGNMENT)));
+        let room =
+            stack.len().checked_sub(size_of::<Self>().next_multiple_of(16.max(STACK_ALIGNMENT)));
         let bottom = stack.cast::<u8>();
         // SAFETY: the record is within the stack, and outlives the coroutine that refers to it.
         unsafe {
             let thread = bottom.add(room.filter(|&room| room >= MIN_STACK_SIZE)?).cast::<Self>();
             thread.write(Self::new(Some(stack)));
             let span = Span { top: thread.expose_provenance(), bottom: bottom.expose_provenance() };
-            *thread.as_ref().coroutine.get() = Some(Coroutine::with_stack(span, move |yielder, ()| {
-                thread.as_ref().yielder.set(yielder);
-                entry(argument);
-            }));
+            *thread.as_ref().coroutine.get() =
+                Some(Coroutine::with_stack(span, move |yielder, ()| {
+                    thread.as_ref().yielder.set(yielder);
+                    entry(argument);
+                }));
             Some(thread)
         }
     }
@@ -161,7 +163,9 @@ impl Core {
             match (thread.wait_left(port), others) {
                 (Some(0), _) => return,
                 (_, Some(0)) => {}
-                (own, _) => port.park(own.into_iter().chain(others).min().map(Duration::from_nanos)),
+                (own, _) => {
+                    port.park(own.into_iter().chain(others).min().map(Duration::from_nanos))
+                }
             }
         }
     }

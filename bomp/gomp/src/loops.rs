@@ -5,8 +5,8 @@ use core::ffi::{c_long, c_uint, c_ulonglong, c_void};
 use bomp::__private::{Body, Loop, Member, Order, Reductions, Region, Space};
 use bomp::backend::ScheduleKind::{self, Dynamic, Guided, Static};
 
-use crate::{Flag, here};
 use crate::parallel::region;
+use crate::{Flag, here};
 
 /// The type of a loop's variable.
 pub(crate) trait Variable: Copy {

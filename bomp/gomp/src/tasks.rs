@@ -5,8 +5,8 @@ use core::ffi::{c_int, c_long, c_uint, c_ulong, c_ulonglong, c_void};
 
 use bomp::__private::{Access, Body, Clauses, Dependences, Grain, Reductions, Space, fulfil};
 
-use crate::{Flag, here};
 use crate::loops::{Variable, signed};
+use crate::{Flag, here};
 
 const FINAL: c_uint = 1 << 1;
 const DEPEND: c_uint = 1 << 3;
@@ -171,8 +171,11 @@ unsafe extern "C" fn task_with_clauses(
 ) {
     let closure = Closure { body, data, construct, size, align };
     // Older compilers do not pass the last three arguments, so only the flags say what they mean.
-    let mut clauses =
-        closure.clauses(flags, is_deferrable.get(), if flags & PRIORITY != 0 { priority } else { 0 });
+    let mut clauses = closure.clauses(
+        flags,
+        is_deferrable.get(),
+        if flags & PRIORITY != 0 { priority } else { 0 },
+    );
     // SAFETY: the caller's promise. A detached task's data starts with its event.
     unsafe {
         let depend = if flags & DEPEND != 0 { Depend::new(depend) } else { None };

@@ -7,6 +7,7 @@ extern crate std;
 
 mod affinity;
 mod allocator;
+mod api;
 mod barrier;
 mod buffer;
 mod cancel;
@@ -26,8 +27,10 @@ mod sleep;
 mod task;
 mod team;
 
+pub use api::{Parallel, Scope, Shared, Thread, critical, join, scope};
 pub use bomp_backend as backend;
 use bomp_backend::__private::sync;
+pub use bomp_backend::{Schedule, ScheduleKind};
 pub use install::{InstallError, forked, install, shutdown, state, thread_ended};
 
 /// What `bomp-gomp` translates to. It may change in any release, so that crate pins this exactly.

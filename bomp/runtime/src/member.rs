@@ -14,7 +14,7 @@ use crate::placement::Placement;
 use crate::reference::Ref;
 use crate::runtime::Runtime;
 use crate::share::Share;
-use crate::sync::{AtomicBool, CachePadded, Cell};
+use crate::sync::{AtomicBool, AtomicU32, CachePadded, Cell};
 use crate::task::{Deque, Frame, Stock};
 use crate::team::{Controls, Team};
 
@@ -59,8 +59,8 @@ pub(crate) struct Signals {
     pub(crate) bell: Bell,
     /// Whether the thread is in the body of an explicit task.
     pub(crate) is_running: AtomicBool,
-    /// Whether the thread has come to the end of a region of the Rust interface.
-    pub(crate) has_left: AtomicBool,
+    /// The tag of the barrier before which the thread left a region of the Rust interface.
+    pub(crate) left_at: AtomicU32,
 }
 
 impl Member {

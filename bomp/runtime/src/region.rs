@@ -100,7 +100,7 @@ impl Member {
         let options = &team.runtime.options;
         if options.is_elaborate {
             controls.task.bind = options.policy(controls.task.bind, region.bind);
-update(&team.bind, controls.task.bind);
+            update(&team.bind, controls.task.bind);
             options.descend(&mut controls.task, outer.level.saturating_add(1));
         }
         let previous = team.position.get().size;

@@ -43,7 +43,10 @@ impl File {
     pub(super) fn open(path: fmt::Arguments<'_>) -> Result<Self, Error> {
         let mut name = heapless::String::<1024>::new();
         write!(name, "{path}\0").map_err(|_| Error::Os(libc::ENAMETOOLONG))?;
-        Self::open_at(libc::AT_FDCWD, CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default())
+        Self::open_at(
+            libc::AT_FDCWD,
+            CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default(),
+        )
     }
 
     /// Opens a file of this directory.
@@ -53,15 +56,21 @@ impl File {
 
     fn open_at(directory: c_int, name: &CStr) -> Result<Self, Error> {
         // SAFETY: the name ends with a zero.
-        let file = unsafe { libc::openat(directory, name.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC) };
+        let file =
+            unsafe { libc::openat(directory, name.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC) };
         if file < 0 { Err(last_error()) } else { Ok(Self(file)) }
     }
 
     /// Gives `take` the file from its start, in pieces of whole lines.
     #[inline]
-    pub(super) fn read(&self, form: Form, mut take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+    pub(super) fn read(
+        &self,
+        form: Form,
+        mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut buffer = MaybeUninit::<[u8; BUFFER]>::uninit();
-        let (start, end) = (buffer.as_mut_ptr().cast::<u8>(), if form == Form::Records { 0 } else { b'\n' });
+        let (start, end) =
+            (buffer.as_mut_ptr().cast::<u8>(), if form == Form::Records { 0 } else { b'\n' });
         let (mut offset, mut kept, mut is_skipping) = (0, 0, false);
         loop {
             // SAFETY: the read stays within the buffer, and the slice within what has been written.
@@ -72,8 +81,13 @@ impl File {
             };
             offset += count as libc::off_t;
             let is_last = count == 0 || form == Form::Whole && text.len() < BUFFER;
-            let whole = if is_last { text.len() } else { memchr::memrchr(end, text).map_or(0, |at| at + 1) };
-            let skipped = if is_skipping { memchr::memchr(end, text).map_or(whole, |at| at + 1) } else { 0 };
+            let whole = if is_last {
+                text.len()
+            } else {
+                memchr::memrchr(end, text).map_or(0, |at| at + 1)
+            };
+            let skipped =
+                if is_skipping { memchr::memchr(end, text).map_or(whole, |at| at + 1) } else { 0 };
             if skipped < whole {
                 take(&text[skipped..whole])?;
             }
@@ -107,7 +121,12 @@ pub(super) fn uptime() -> Duration {
 
 pub(super) fn units() -> Units {
     // SAFETY: it has no preconditions.
-    unsafe { Units::new(libc::sysconf(libc::_SC_CLK_TCK) as u32, libc::sysconf(libc::_SC_PAGESIZE) as u32) }
+    unsafe {
+        Units::new(
+            libc::sysconf(libc::_SC_CLK_TCK) as u32,
+            libc::sysconf(libc::_SC_PAGESIZE) as u32,
+        )
+    }
 }
 
 pub(super) fn host_name() -> Name {

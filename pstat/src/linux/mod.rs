@@ -95,8 +95,17 @@ impl Linux {
         }
     }
 
-    fn query_process(&self, kept: &mut Option<Watched>, pid: Pid, detail: Detail) -> Result<Process, Error> {
-        match kept.as_ref().filter(|watched| watched.pid == pid).map(|watched| watched.sample(detail)) {
+    fn query_process(
+        &self,
+        kept: &mut Option<Watched>,
+        pid: Pid,
+        detail: Detail,
+    ) -> Result<Process, Error> {
+        match kept
+            .as_ref()
+            .filter(|watched| watched.pid == pid)
+            .map(|watched| watched.sample(detail))
+        {
             // The pid may be another's by now.
             None | Some(Err(Error::Gone)) => *kept = None,
             Some(answer) => return answer,
@@ -112,11 +121,15 @@ impl Linux {
                 kept.insert(System { name: file::host_name(), loadavg, meminfo, limits: None })
             }
         };
-        let mut node = Node { name: system.name.clone(), sample_time: file::uptime(), ..Node::default() };
-        system.loadavg.read(Form::Whole, |text| Ok(parse::loadavg(text).map(|load| node.load = Some(load))?))?;
+        let mut node =
+            Node { name: system.name.clone(), sample_time: file::uptime(), ..Node::default() };
+        system.loadavg.read(Form::Whole, |text| {
+            Ok(parse::loadavg(text).map(|load| node.load = Some(load))?)
+        })?;
         system.meminfo.read(Form::Whole, |text| Ok(parse::meminfo(text, &mut node.memory)?))?;
         system.limits.take_if(|(time, _)| *time + LIMITS_LAST < node.sample_time);
-        node.cgroup = system.limits.get_or_insert_with(|| (node.sample_time, cgroup::limits(self.root))).1;
+        node.cgroup =
+            system.limits.get_or_insert_with(|| (node.sample_time, cgroup::limits(self.root))).1;
         Ok(node)
     }
 }
@@ -137,14 +150,18 @@ impl Watched {
         // These two belong to the memory that the process had when they were opened, so they cannot
         // be kept: they would fail after an `exec`. They are also gone a moment before it is.
         let mut rank = None;
-        let read = |name, form, take: &mut dyn FnMut(&[u8]) -> Result<(), Malformed>| {
-            match self.directory.inner(name).and_then(|file| file.read(form, |text| Ok(take(text)?))) {
-                Err(Error::Gone) => self.stat.read(Form::Whole, |_| Ok(())),
-                other => other,
-            }
+        let read = |name, form, take: &mut dyn FnMut(&[u8]) -> Result<(), Malformed>| match self
+            .directory
+            .inner(name)
+            .and_then(|file| file.read(form, |text| Ok(take(text)?)))
+        {
+            Err(Error::Gone) => self.stat.read(Form::Whole, |_| Ok(())),
+            other => other,
         };
         if detail.contains(Detail::PSS) {
-            read(c"smaps_rollup", Form::Whole, &mut |text| parse::smaps_rollup(text, &mut process))?;
+            read(c"smaps_rollup", Form::Whole, &mut |text| {
+                parse::smaps_rollup(text, &mut process)
+            })?;
         }
         if detail.contains(Detail::RANK) {
             read(c"environ", Form::Records, &mut |text| {
@@ -176,17 +193,18 @@ impl Module for Linux {
 
     /// A kernel that was built without disks or networks has none.
     fn devices(&self, visit: &mut dyn FnMut(Device<'_>)) -> Result<(), Error> {
-        let read = |name, take: &mut dyn FnMut(&[u8]) -> Result<(), Malformed>| {
-            match self.sparing_files(|| self.open(name)) {
-                Err(Error::Unsupported) => Ok(()),
-                file => file?.read(Form::Lines, |text| Ok(take(text)?)),
-            }
+        let read = |name, take: &mut dyn FnMut(&[u8]) -> Result<(), Malformed>| match self
+            .sparing_files(|| self.open(name))
+        {
+            Err(Error::Unsupported) => Ok(()),
+            file => file?.read(Form::Lines, |text| Ok(take(text)?)),
         };
         read("diskstats", &mut |text| {
             parse::diskstats(text).try_for_each(|disk| disk.map(|disk| visit(Device::Disk(&disk))))
         })?;
         read("net/dev", &mut |text| {
-            parse::net_dev(text).try_for_each(|link| link.map(|link| visit(Device::Interface(&link))))
+            parse::net_dev(text)
+                .try_for_each(|link| link.map(|link| visit(Device::Interface(&link))))
         })
     }
 }

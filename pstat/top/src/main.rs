@@ -93,7 +93,9 @@ impl Stop {
     /// Sleeps, and returns true unless a signal came or the command ended.
     fn sleep(&self, duration: Duration, mut child: Option<&mut Child>) -> bool {
         let end = Instant::now() + duration;
-        while self.signal().is_none() && child.as_mut().is_none_or(|child| matches!(child.try_wait(), Ok(None))) {
+        while self.signal().is_none()
+            && child.as_mut().is_none_or(|child| matches!(child.try_wait(), Ok(None)))
+        {
             match end.checked_duration_since(Instant::now()) {
                 Some(left) => std::thread::sleep(left.min(POLL)),
                 None => return true,
@@ -112,13 +114,20 @@ impl Stop {
                 kill_process(Pid::from_child(&child), signal)?;
             }
             if let Some(status) = child.try_wait()? {
-                return Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8));
+                return Ok(ExitCode::from(
+                    status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8,
+                ));
             }
         }
     }
 }
 
-fn watch(options: &Options, stop: &Stop, output: &mut Output<'_>, mut child: Option<&mut Child>) -> Result<()> {
+fn watch(
+    options: &Options,
+    stop: &Stop,
+    output: &mut Output<'_>,
+    mut child: Option<&mut Child>,
+) -> Result<()> {
     let subject = match &child {
         Some(child) => Subject::Family(pstat::Pid(child.id())),
         None if options.pid.is_empty() => Subject::Ranks,
@@ -139,7 +148,10 @@ fn watch(options: &Options, stop: &Stop, output: &mut Output<'_>, mut child: Opt
 }
 
 fn run(options: &Options) -> Result<ExitCode> {
-    ensure!(options.rank.iter().all(|&rank| rank >= -1), "a rank is a number from 0, or -1 for all");
+    ensure!(
+        options.rank.iter().all(|&rank| rank >= -1),
+        "a rank is a number from 0, or -1 for all"
+    );
     let stop = Stop::on_signals()?;
     let mut output = Output::new(options)?;
     if let Some(path) = &options.merge {
@@ -148,7 +160,10 @@ fn run(options: &Options) -> Result<ExitCode> {
     let Some((program, arguments)) = options.command.split_first() else {
         return watch(options, &stop, &mut output, None).map(|()| ExitCode::SUCCESS);
     };
-    let mut child = Command::new(program).args(arguments).spawn().with_context(|| format!("cannot start {program:?}"))?;
+    let mut child = Command::new(program)
+        .args(arguments)
+        .spawn()
+        .with_context(|| format!("cannot start {program:?}"))?;
     // The job matters more than the watching of it.
     if let Err(error) = watch(options, &stop, &mut output, Some(&mut child)) {
         output::warn(format_args!("{error:#}"));

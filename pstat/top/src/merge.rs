@@ -52,8 +52,12 @@ impl Merged {
     }
 
     fn take_records(&mut self) -> Option<Vec<Record>> {
-        let samples = self.nodes.values().filter_map(|node| node.whole.as_ref().or(node.partial.front().map(|x| &x.1)));
-        std::mem::take(&mut self.has_changed).then(|| samples.flat_map(Sample::values).cloned().collect())
+        let samples = self
+            .nodes
+            .values()
+            .filter_map(|node| node.whole.as_ref().or(node.partial.front().map(|x| &x.1)));
+        std::mem::take(&mut self.has_changed)
+            .then(|| samples.flat_map(Sample::values).cloned().collect())
     }
 }
 
@@ -83,7 +87,10 @@ fn read(input: File, merged: &Mutex<Merged>) -> Result<u64> {
                 bad += 1;
                 if bad <= COMPLAINTS {
                     let cause = error.to_string().replace(" at line 1 column", " at column");
-                    warn(format_args!("line {number} is not a sample: {}", cause.replace(char::is_control, "?")));
+                    warn(format_args!(
+                        "line {number} is not a sample: {}",
+                        cause.replace(char::is_control, "?")
+                    ));
                 }
             }
             None => {}
@@ -92,9 +99,19 @@ fn read(input: File, merged: &Mutex<Merged>) -> Result<u64> {
     Ok(bad)
 }
 
-pub fn run(path: &Path, options: &Options, stop: &Stop, output: &mut Output<'_>) -> Result<ExitCode> {
-    static MERGED: Mutex<Merged> = Mutex::new(Merged { nodes: BTreeMap::new(), has_changed: false });
-    let input = if path == Path::new("-") { std::io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
+pub fn run(
+    path: &Path,
+    options: &Options,
+    stop: &Stop,
+    output: &mut Output<'_>,
+) -> Result<ExitCode> {
+    static MERGED: Mutex<Merged> =
+        Mutex::new(Merged { nodes: BTreeMap::new(), has_changed: false });
+    let input = if path == Path::new("-") {
+        std::io::stdin().as_fd().try_clone_to_owned().map(File::from)
+    } else {
+        File::open(path)
+    };
     let input = input.with_context(|| format!("cannot open {path:?}"))?;
     let is_live = !options.once && !input.metadata()?.is_file();
     let reader = std::thread::spawn(move || read(input, &MERGED));
@@ -105,12 +122,16 @@ pub fn run(path: &Path, options: &Options, stop: &Stop, output: &mut Output<'_>)
             shown_at = Instant::now();
             let records = MERGED.lock().expect("no thread panics").take_records();
             has_shown |= records.is_some();
-            if !records.map_or(Ok(true), |records| output.show(records))? || stop.signal().is_some() {
+            if !records.map_or(Ok(true), |records| output.show(records))? || stop.signal().is_some()
+            {
                 return Ok(ExitCode::SUCCESS);
             }
         }
         if is_over {
-            let bad = reader.join().expect("no thread panics").with_context(|| format!("cannot read {path:?}"))?;
+            let bad = reader
+                .join()
+                .expect("no thread panics")
+                .with_context(|| format!("cannot read {path:?}"))?;
             ensure!(bad == 0, "{bad} of the lines could not be read");
             ensure!(has_shown, "the input has no samples");
             return Ok(ExitCode::SUCCESS);

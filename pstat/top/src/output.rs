@@ -36,8 +36,14 @@ fn open_log(path: &std::path::Path) -> std::io::Result<File> {
 
 impl<'a> Output<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let open = |path: &std::path::PathBuf| open_log(path).with_context(|| format!("cannot open {path:?}"));
-        Ok(Self { options, log: options.log_file.as_ref().map(open).transpose()?, has_shown: false })
+        let open = |path: &std::path::PathBuf| {
+            open_log(path).with_context(|| format!("cannot open {path:?}"))
+        };
+        Ok(Self {
+            options,
+            log: options.log_file.as_ref().map(open).transpose()?,
+            has_shown: false,
+        })
     }
 
     /// Shows and logs a sample. Returns false if nobody is reading any more.
@@ -56,9 +62,17 @@ impl<'a> Output<'a> {
             log.write_all(lines.as_bytes()).context("cannot write the log")?;
         }
         // A line at a time, so that a launcher which joins several nodes' output cuts none.
-        let pieces = if self.options.json { records.iter().map(Record::to_json).collect() } else { vec![self.table(records)] };
+        let pieces = if self.options.json {
+            records.iter().map(Record::to_json).collect()
+        } else {
+            vec![self.table(records)]
+        };
         self.has_shown = true;
-        match pieces.iter().try_for_each(|piece| stdout().write_all(piece.as_bytes())).and_then(|()| stdout().flush()) {
+        match pieces
+            .iter()
+            .try_for_each(|piece| stdout().write_all(piece.as_bytes()))
+            .and_then(|()| stdout().flush())
+        {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
             other => other.map(|()| true).context("cannot write the output"),
         }
@@ -73,17 +87,26 @@ impl<'a> Output<'a> {
         let is_terminal = stdout().is_terminal();
         let mut lines = Vec::new();
         if self.options.timestamp {
-            let latest = records.iter().map(|record| Duration::from_millis(record.time_unix_ms.min(LATEST))).max();
+            let latest = records
+                .iter()
+                .map(|record| Duration::from_millis(record.time_unix_ms.min(LATEST)))
+                .max();
             let time = latest.map_or_else(SystemTime::now, |since| SystemTime::UNIX_EPOCH + since);
             lines.push(humantime::format_rfc3339_seconds(time).to_string());
         }
         lines.extend(table::imbalance(&records).filter(|_| is_terminal));
         lines.extend(table::lines(&records, is_terminal));
-        lines.extend(records.is_empty().then(|| "No ranks were found. For other processes, use --pid.".into()));
+        lines.extend(
+            records
+                .is_empty()
+                .then(|| "No ranks were found. For other processes, use --pid.".into()),
+        );
 
         // Redrawing sets no mode of the terminal, so there is none to undo however the program ends.
         let redraws = is_terminal && !self.options.once && self.options.command.is_empty();
-        let Some(size) = rustix::termios::tcgetwinsize(stdout()).ok().filter(|size| redraws && size.ws_row > 2) else {
+        let Some(size) =
+            rustix::termios::tcgetwinsize(stdout()).ok().filter(|size| redraws && size.ws_row > 2)
+        else {
             return format!("{}{}\n", if self.has_shown { "\n" } else { "" }, lines.join("\n"));
         };
         let room = usize::from(size.ws_row) - 1;
@@ -91,7 +114,10 @@ impl<'a> Output<'a> {
             let hidden = lines.split_off(room - 1).len();
             lines.push(format!("and {hidden} more"));
         }
-        let cut = |line: &String| line.chars().take(usize::from(size.ws_col).saturating_sub(1)).collect::<String>() + "\x1b[K\n";
+        let cut = |line: &String| {
+            line.chars().take(usize::from(size.ws_col).saturating_sub(1)).collect::<String>()
+                + "\x1b[K\n"
+        };
         format!("\x1b[H{}\x1b[J", lines.iter().map(cut).collect::<String>())
     }
 }

@@ -54,7 +54,9 @@ impl Record {
     /// The line, in ASCII: JSON would let other control characters through to a terminal.
     pub fn to_json(&self) -> String {
         let json = serde_json::to_string(self).expect("a record has no maps");
-        let escape = |unit| if unit < 0x7f { char::from(unit as u8).into() } else { format!("\\u{unit:04x}") };
+        let escape = |unit| {
+            if unit < 0x7f { char::from(unit as u8).into() } else { format!("\\u{unit:04x}") }
+        };
         json.encode_utf16().map(escape).collect::<String>() + "\n"
     }
 }

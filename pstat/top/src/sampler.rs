@@ -45,21 +45,29 @@ fn ancestors<'a>(all: &'a Processes, process: &'a Process) -> impl Iterator<Item
 fn ranks(all: &Processes) -> Vec<Pid> {
     let (mut families, mut launchers) = (BTreeMap::<Pid, &Process>::new(), BTreeSet::new());
     for process in all.values().filter(|process| process.rank.is_some()) {
-        let (own, others): (Vec<_>, Vec<_>) = ancestors(all, process).partition(|a| a.rank == process.rank);
+        let (own, others): (Vec<_>, Vec<_>) =
+            ancestors(all, process).partition(|a| a.rank == process.rank);
         launchers.extend(others.iter().map(|ancestor| ancestor.pid));
         let unbroken = ancestors(all, process).zip(own).take_while(|(a, b)| a.pid == b.pid);
         let head = unbroken.last().map_or(process.pid, |(head, _)| head.pid);
         let best = families.entry(head).or_insert(process);
         *best = std::cmp::max_by_key(*best, process, |process| (process.cpu_time, process.rss));
     }
-    let is_rank = |process: &&Process| !launchers.contains(&process.pid) && process.command.as_bytes() != b"pstat-top";
+    let is_rank = |process: &&Process| {
+        !launchers.contains(&process.pid) && process.command.as_bytes() != b"pstat-top"
+    };
     families.into_values().filter(is_rank).map(|process| process.pid).collect()
 }
 
 impl Sampler {
     pub fn new(subject: Subject, wants_pss: bool) -> Result<Self> {
         let module = Linux::init(()).context("cannot read /proc")?;
-        Ok(Self { module, subject, detail: if wants_pss { Detail::PSS } else { Detail::empty() }, earlier: Processes::new() })
+        Ok(Self {
+            module,
+            subject,
+            detail: if wants_pss { Detail::PSS } else { Detail::empty() },
+            earlier: Processes::new(),
+        })
     }
 
     /// A process whose details are hidden is still shown.
@@ -71,16 +79,23 @@ impl Sampler {
     }
 
     fn scan(&self) -> Result<Processes> {
-        Ok(own_pids()?.into_iter().filter_map(|pid| Some((pid, self.query(pid, Detail::RANK).ok()?))).collect())
+        Ok(own_pids()?
+            .into_iter()
+            .filter_map(|pid| Some((pid, self.query(pid, Detail::RANK).ok()?)))
+            .collect())
     }
 
     fn listed(&self, pids: &BTreeSet<Pid>) -> Processes {
-        let answers = pids.iter().filter_map(|&pid| match (self.query(pid, Detail::RANK), self.earlier.get(&pid)) {
-            (Ok(now), earlier) => earlier.is_none_or(|then| then.is_same_process(&now)).then_some((pid, now)),
-            (Err(Error::Gone), Some(_)) => None,
-            (Err(error), _) => {
-                warn(format_args!("process {pid}: {error}"));
-                None
+        let answers = pids.iter().filter_map(|&pid| {
+            match (self.query(pid, Detail::RANK), self.earlier.get(&pid)) {
+                (Ok(now), earlier) => {
+                    earlier.is_none_or(|then| then.is_same_process(&now)).then_some((pid, now))
+                }
+                (Err(Error::Gone), Some(_)) => None,
+                (Err(error), _) => {
+                    warn(format_args!("process {pid}: {error}"));
+                    None
+                }
             }
         });
         answers.collect()
@@ -88,7 +103,9 @@ impl Sampler {
 
     pub fn sample(&mut self) -> Result<Vec<Record>> {
         let (all, shown) = match &self.subject {
-            Subject::Ranks => self.scan().map(|all| (ranks(&all), all)).map(|(shown, all)| (all, shown))?,
+            Subject::Ranks => {
+                self.scan().map(|all| (ranks(&all), all)).map(|(shown, all)| (all, shown))?
+            }
             Subject::Listed(pids) => {
                 let all = self.listed(pids);
                 let shown: Vec<Pid> = all.keys().copied().collect();
@@ -98,7 +115,11 @@ impl Sampler {
             Subject::Family(head) => {
                 // One whose parent has ended still belongs.
                 let belongs = |process: &Process| {
-                    process.pid == *head || self.earlier.get(&process.pid).is_some_and(|then| then.is_same_process(process))
+                    process.pid == *head
+                        || self
+                            .earlier
+                            .get(&process.pid)
+                            .is_some_and(|then| then.is_same_process(process))
                 };
                 let scanned = self.scan()?;
                 let mut all = scanned.clone();
@@ -110,8 +131,12 @@ impl Sampler {
         };
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let record = |pid: Pid| {
-            let pss = (!self.detail.is_empty()).then(|| self.query(pid, self.detail).ok()?.pss).flatten();
-            Record { pss_bytes: pss.map(|size| size.0), ..Record::new(&all[&pid], self.earlier.get(&pid), now) }
+            let pss =
+                (!self.detail.is_empty()).then(|| self.query(pid, self.detail).ok()?.pss).flatten();
+            Record {
+                pss_bytes: pss.map(|size| size.0),
+                ..Record::new(&all[&pid], self.earlier.get(&pid), now)
+            }
         };
         let records = shown.into_iter().map(record).collect();
         self.earlier = all;

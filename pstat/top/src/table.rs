@@ -19,7 +19,14 @@ const COLUMNS: [Column; 14] = [
     ("Pid", |r| r.pid.to_string()),
     ("CPU%", |r| known(r.cpu_percent.map(|share| format!("{share:.1}")))),
     ("State", |r| pstat::State::from_letter(r.state).to_string()),
-    ("Time", |r| format!("{}:{:02}.{:02}", r.cpu_time_ms / 60_000, r.cpu_time_ms / 1000 % 60, r.cpu_time_ms / 10 % 100)),
+    ("Time", |r| {
+        format!(
+            "{}:{:02}.{:02}",
+            r.cpu_time_ms / 60_000,
+            r.cpu_time_ms / 1000 % 60,
+            r.cpu_time_ms / 10 % 100
+        )
+    }),
     ("Pri", |r| known(r.priority)),
     ("#threads", |r| known(r.threads)),
     ("Vsize", |r| known(r.virtual_bytes.map(Bytes))),
@@ -37,14 +44,20 @@ pub fn share(record: &Record) -> f64 {
 pub fn lines(records: &[Record], has_bars: bool) -> Vec<String> {
     let mut rows = vec![COLUMNS.map(|(title, _)| title.to_owned())];
     rows.extend(records.iter().map(|record| COLUMNS.map(|(_, cell)| cell(record))));
-    let widths: [usize; COLUMNS.len()] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; COLUMNS.len()] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
     let full = records.iter().map(share).fold(100.0, f64::max);
     let line = |(index, row): (usize, &[String; COLUMNS.len()])| {
-        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| match COLUMNS[column].0 {
+        let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| match COLUMNS
+            [column]
+            .0
+        {
             "Nodename" | "Command" => format!("{cell:width$}"),
             "CPU%" if has_bars => {
-                let filled = index.checked_sub(1).map_or(0.0, |index| share(&records[index]) / full * BAR as f64);
+                let filled = index
+                    .checked_sub(1)
+                    .map_or(0.0, |index| share(&records[index]) / full * BAR as f64);
                 format!("{cell:>width$} {:BAR$}", "█".repeat(filled.round() as usize))
             }
             _ => format!("{cell:>width$}"),
@@ -58,6 +71,9 @@ pub fn lines(records: &[Record], has_bars: bool) -> Vec<String> {
 pub fn imbalance(records: &[Record]) -> Option<String> {
     let busiest = records.iter().max_by(|a, b| share(a).total_cmp(&share(b)))?;
     let mean = records.iter().map(share).sum::<f64>() / records.len() as f64;
-    let who = busiest.rank.map_or(format!("process {}", busiest.pid), |rank| format!("rank {rank}"));
-    (records.len() > 1 && mean > 0.0).then(|| format!("Imbalance: {who} uses {:.2} times the mean of {mean:.1}%", share(busiest) / mean))
+    let who =
+        busiest.rank.map_or(format!("process {}", busiest.pid), |rank| format!("rank {rank}"));
+    (records.len() > 1 && mean > 0.0).then(|| {
+        format!("Imbalance: {who} uses {:.2} times the mean of {mean:.1}%", share(busiest) / mean)
+    })
 }

@@ -124,7 +124,11 @@ impl Bench<'_> {
     ///
     /// Each comes with the distance between the cores at the time. Only those that were taken at
     /// about the usual distance count, so that all are compared on the same machine.
-    fn medians(&self, count: usize, measure: impl Fn(usize) -> Result<(f64, f64)>) -> Result<Vec<f64>> {
+    fn medians(
+        &self,
+        count: usize,
+        measure: impl Fn(usize) -> Result<(f64, f64)>,
+    ) -> Result<Vec<f64>> {
         let rounds = self.options.rounds.unwrap_or(15).into();
         let mut samples = vec![Vec::new(); count];
         for round in 0.. {
@@ -133,8 +137,10 @@ impl Bench<'_> {
             }
             let usual = median(&mut samples.iter().flatten().map(|x| x.1).collect::<Vec<_>>());
             let is_usual = |sample: &&(f64, f64)| (sample.1 / usual).ln().abs() < 0.3;
-            let mut kept: Vec<Vec<f64>> =
-                samples.iter().map(|runs| runs.iter().filter(is_usual).map(|x| x.0).collect()).collect();
+            let mut kept: Vec<Vec<f64>> = samples
+                .iter()
+                .map(|runs| runs.iter().filter(is_usual).map(|x| x.0).collect())
+                .collect();
             let fewest = kept.iter().map(Vec::len).min().unwrap_or(0);
             if fewest >= rounds || fewest > 0 && round >= 4 * rounds {
                 return Ok(kept.iter_mut().map(|runs| median(runs)).collect());
@@ -147,7 +153,8 @@ impl Bench<'_> {
     fn nanos(&self, runtime: usize, name: &str) -> Result<(f64, f64)> {
         let launch = Launch::default().arg(name);
         let finished = self.runtimes[runtime].capture(&self.constructs, &launch)?.success()?;
-        let (time, distance) = finished.stdout.trim().split_once(' ').context("no time was printed")?;
+        let (time, distance) =
+            finished.stdout.trim().split_once(' ').context("no time was printed")?;
         Ok((time.parse()?, distance.parse()?))
     }
 
@@ -192,7 +199,8 @@ impl Bench<'_> {
                 // The host's other work only ever adds time, and more than the runtimes differ by.
                 let times = self.medians(RUNTIMES.len(), |index| {
                     let tries = if is_disturbed { 1 } else { 3 };
-                    let best = (0..tries).try_fold(f64::INFINITY, |best, _| run(index).map(|time| best.min(time)));
+                    let best = (0..tries)
+                        .try_fold(f64::INFINITY, |best, _| run(index).map(|time| best.min(time)));
                     Ok((best?, 1.0))
                 })?;
                 println!("{}", row(&title, &times));

@@ -92,6 +92,10 @@ impl Runner {
     fn compile(&self, test: &Test, recipe: &Recipe, scratch: &Path) -> Result<PathBuf> {
         let mut command = self.toolchain.compiler(test.language.driver());
         command.args(["-w", "-foffload=disable"]).args(&recipe.flags).arg("-I").arg(&self.libgomp);
+        command.args(
+            (self.toolchain.board() != Board::Host)
+                .then(|| format!("-B{}", self.libgomp.display())),
+        );
         command.arg("-I").arg(self.libgomp.with_file_name("include")).arg(&test.source);
         command.args(recipe.sources.iter().map(|name| test.source.with_file_name(name)));
         command.args(match self.toolchain.board() {

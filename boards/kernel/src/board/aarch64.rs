@@ -65,7 +65,8 @@ extern "C" fn first() -> ! {
     const CPU_ON: usize = 0xc400_0003;
     // SAFETY: the emulator has put a device tree there, below the image.
     let tree = unsafe { fdt::Fdt::from_ptr(ptr::with_exposed_provenance(TREE)) };
-    let (machine, ids) = paging::survey(&tree.expect("there is no device tree"), Clock::new(Counter));
+    let (machine, ids) =
+        paging::survey(&tree.expect("there is no device tree"), Clock::new(Counter));
     let cores = machine.cores as usize;
     paging::map(DEVICES, DEVICE_BLOCK);
     set_up_core();

@@ -61,9 +61,13 @@ global_asm!(
 extern "C" fn first() -> ! {
     // SAFETY: this is the only use of the timer.
     let counter = unsafe { Counter::enable(1 << 24, true) };
-    let clock = counter.and_then(|counter| Clock::with_frequency(counter, Frequency::from_hz(HERTZ)?));
+    let clock =
+        counter.and_then(|counter| Clock::with_frequency(counter, Frequency::from_hz(HERTZ)?));
     let memory = symbol!(__image_end)..symbol!(__memory_end);
-    crate::boot(Machine { cores: 1, clock: clock.expect("the timer's rate is wrong"), memory }, || {})
+    crate::boot(
+        Machine { cores: 1, clock: clock.expect("the timer's rate is wrong"), memory },
+        || {},
+    )
 }
 
 extern "C" fn tick() {
@@ -80,7 +84,9 @@ extern "C" fn fault(stack: usize) -> ! {
     // SAFETY: it is the fault status register.
     match unsafe { register(0xe000_ed28).read_volatile() } {
         status if status & PROTECTION_FAULTS != 0 => host::fail(format_args!("stack overflow")),
-        status => host::fail(format_args!("trap: fault status {status:#x} with the stack at {stack:#x}")),
+        status => {
+            host::fail(format_args!("trap: fault status {status:#x} with the stack at {stack:#x}"))
+        }
     }
 }
 
@@ -121,7 +127,8 @@ timer::defmt_timestamp!(MACHINE.get().map(|machine| &machine.clock));
 #[defmt::global_logger]
 struct Logger;
 
-static LOG: Mutex<(defmt::Encoder, Option<semihosting::fs::File>)> = Mutex::new((defmt::Encoder::new(), None));
+static LOG: Mutex<(defmt::Encoder, Option<semihosting::fs::File>)> =
+    Mutex::new((defmt::Encoder::new(), None));
 
 fn encode(step: impl FnOnce(&mut defmt::Encoder, &mut dyn FnMut(&[u8]))) {
     let (encoder, file) = &mut *LOG.lock();

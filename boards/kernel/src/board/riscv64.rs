@@ -2,6 +2,7 @@
 
 use core::arch::{asm, global_asm};
 use core::ops::Range;
+use core::sync::atomic::AtomicU32;
 
 use sbi_rt::HartMask;
 use spin::Once;
@@ -12,19 +13,23 @@ use crate::paging::{self, BOOT_STACK_LOG, BOOT_STACKS};
 pub(crate) use crate::paging::{MAIN_STACK, MOST_CORES, WORKER_STACK, guarded_memory};
 use crate::symbol;
 
-/// Any hart may be the one that boots, and it is core 0.
-static HARTS: Once<[usize; MOST_CORES]> = Once::new();
+/// Cores are numbered as they arrive, so whichever hart boots is core 0. All use one entry, as
+/// older firmware can send a hart that is being started to the boot address.
+static ARRIVED: AtomicU32 = AtomicU32::new(0);
+static HARTS: [Once<usize>; MOST_CORES] = [const { Once::new() }; MOST_CORES];
 
 // The emulator has zeroed the image's uninitialised data.
 global_asm!(
     ".pushsection .text.start, \"ax\"
-    .globl _start, _start_other
+    .option arch, +a
+    .globl _start
     _start:
-        csrw sscratch, zero
+        la t0, {arrived}
+        li t1, 1
+        amoadd.w t0, t1, (t0)
+        csrw sscratch, t0
         la t2, {first}
-        j 1f
-    _start_other:
-        csrw sscratch, a1
+        beqz t0, 1f
         la t2, {other}
         j 1f
     .balign 4
@@ -45,6 +50,7 @@ global_asm!(
         add sp, sp, t0
         jr t2
     .popsection",
+    arrived = sym ARRIVED,
     first = sym first,
     other = sym other,
     trap = sym trap,
@@ -55,20 +61,22 @@ global_asm!(
 extern "C" fn first(hart: usize, tree: *const u8) -> ! {
     // SAFETY: the firmware passes a device tree, which is read before its memory is reused.
     let tree = unsafe { fdt::Fdt::from_ptr(tree) }.expect("there is no device tree");
-    let rate = Frequency::from_hz(tree.cpus().next().map_or(0, |cpu| cpu.timebase_frequency() as u64));
-    let (machine, mut harts) = paging::survey(&tree, rate.and_then(|rate| Clock::with_frequency(Counter, rate)));
-    let own = harts.iter().position(|&id| id == hart).unwrap_or(0);
-    harts.swap(0, own);
-    let others = &HARTS.call_once(|| harts)[..machine.cores as usize];
+    let rate =
+        Frequency::from_hz(tree.cpus().next().map_or(0, |cpu| cpu.timebase_frequency() as u64));
+    let (machine, harts) =
+        paging::survey(&tree, rate.and_then(|rate| Clock::with_frequency(Counter, rate)));
+    let cores = machine.cores as usize;
+    HARTS[0].call_once(|| hart);
     enable_paging();
     crate::boot(machine, || {
-        for (core, &hart) in others.iter().enumerate().skip(1) {
-            sbi_rt::hart_start(hart, symbol!(_start_other), core).expect("a hart did not start");
+        for &other in harts[..cores].iter().filter(|&&other| other != hart) {
+            sbi_rt::hart_start(other, symbol!(_start), 0).expect("a hart did not start");
         }
     })
 }
 
-extern "C" fn other() -> ! {
+extern "C" fn other(hart: usize) -> ! {
+    HARTS[core() as usize].call_once(|| hart);
     enable_paging();
     crate::serve()
 }
@@ -80,7 +88,9 @@ extern "C" fn trap(cause: usize, instruction: usize, value: usize) -> ! {
 fn enable_paging() {
     const SV39: usize = 8 << 60;
     // SAFETY: the tables map all memory to itself.
-    unsafe { asm!("csrw satp, {}", "sfence.vma", in(reg) SV39 | (&raw const paging::ROOT).addr() >> 12) };
+    unsafe {
+        asm!("csrw satp, {}", "sfence.vma", in(reg) SV39 | (&raw const paging::ROOT).addr() >> 12)
+    };
 }
 
 pub(crate) fn memory_entry(address: usize) -> u64 {
@@ -124,5 +134,5 @@ pub(crate) fn halt(ticks: Option<u64>) {
 pub(crate) fn wake(core: u32) {
     // SAFETY: a fence has no effect but to order.
     unsafe { asm!("fence") };
-    sbi_rt::send_ipi(HartMask::from_mask_base(1, HARTS.wait()[core as usize]));
+    sbi_rt::send_ipi(HartMask::from_mask_base(1, *HARTS[core as usize].wait()));
 }

@@ -144,7 +144,11 @@ impl Member {
                 if self.index == 0 {
                     slot.clear();
                 }
-                share.first.set(if slot == self.first_slot() { First::Free } else { First::Clearing });
+                share.first.set(if slot == self.first_slot() {
+                    First::Free
+                } else {
+                    First::Clearing
+                });
             }
             First::Clearing => share.first.set(First::Free),
         }

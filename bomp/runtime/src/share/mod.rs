@@ -55,7 +55,7 @@ impl Share {
             gauges: Cell::new(None),
             cursor: Cell::new(Cursor::START),
             first: Cell::new(First::Free),
-is_open: Cell::new(false),
+            is_open: Cell::new(false),
             singles: Cell::new(0),
             #[cfg(target_pointer_width = "64")]
             stash: stealing::Stash::default(),
@@ -80,7 +80,7 @@ is_open: Cell::new(false),
     #[inline]
     pub(crate) fn forget_first_slot(&self) {
         self.first.set(First::Free);
-self.is_open.set(false);
+        self.is_open.set(false);
     }
 }
 

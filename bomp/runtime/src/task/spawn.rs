@@ -321,6 +321,13 @@ impl Member {
         self.deque.is_shorter_than(self.state, if is_deep { PLENTY } else { CAPACITY })
     }
 
+    /// Whether so many tasks are on offer that a function which could be one had better be called.
+    #[inline(always)]
+    pub(crate) fn offers_enough(&self) -> bool {
+        let enough = (4 * (self.size() as usize - 1)).min(PLENTY);
+        !self.deque.is_shorter_than(self.state, enough)
+    }
+
     /// Whether a ready task had better run at once.
     #[inline(always)]
     fn is_saturated(&self) -> bool {
