@@ -370,7 +370,7 @@ pub enum Fact {
 }
 
 /// Runs an undefined instruction, or panics on an architecture for which none is known here.
-pub(crate) fn trap() -> ! {
+pub fn trap() -> ! {
     cfg_if::cfg_if! {
         if #[cfg(any(target_arch = "x86", target_arch = "x86_64"))] {
             // SAFETY: the instruction touches nothing and does not continue.

@@ -51,6 +51,7 @@ pub const MAX_TEAM: u32 = 32_768;
 /// The parts that `bomp` builds on. They may change in any release, so it pins this crate exactly.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::backend::trap;
     pub use crate::bell::Bell;
     pub use crate::crew::{Crew, Message, Work};
     pub use crate::roster::Roster;

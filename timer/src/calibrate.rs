@@ -4,8 +4,9 @@ use core::time::Duration;
 
 use crate::{Clock, Counter, Error, Frequency, Origin};
 
-/// Readings to take the tightest of. An interrupt spoils only the one that it falls in.
+/// The fewest readings in a mean. An interrupt spoils only the one that it falls in.
 const READINGS: u32 = 16;
+const FRACTION: u32 = 16;
 /// Equal readings in a row after which a reference counts as stopped.
 const PATIENCE: u32 = 1 << 24;
 
@@ -33,36 +34,46 @@ fn next_step(counter: &impl Counter, reference: &Clock<impl Counter>) -> Result<
     Err(Error::ReferenceStopped)
 }
 
-/// The tightest of several points, none of them before `nanos`.
-fn point_after(
-    counter: &impl Counter,
-    reference: &Clock<impl Counter>,
-    nanos: u64,
-) -> Result<Point, Error> {
-    let mut best = next_step(counter, reference)?;
-    let (mut latest, mut readings) = (best.nanos, 1);
-    while readings < READINGS {
+/// The mean of some points, with [`FRACTION`] bits after the point, and the width of the widest.
+#[derive(Clone, Copy)]
+struct Mean {
+    nanos: u128,
+    ticks: u128,
+    width: u64,
+}
+
+/// Reads for at least `span` nanoseconds, and averages the points that were not disturbed. Some
+/// counters move in steps of many ticks, which one point, however tight, cannot see through.
+fn observe(counter: &impl Counter, reference: &Clock<impl Counter>, span: u64) -> Result<Mean, Error> {
+    let first = next_step(counter, reference)?;
+    let tolerance = |point: Point| point.width.saturating_add(point.width / 2 + 2);
+    let only = |point: Point| (u128::from(point.nanos), u128::from(point.ticks), 1);
+    let ((mut nanos, mut ticks, mut count), mut width) = (only(first), tolerance(first));
+    let (mut latest, mut readings) = (first.nanos, 1_u32);
+    while readings < READINGS || latest - first.nanos < span {
         let point = next_step(counter, reference)?;
         if point.nanos <= latest {
             return Err(Error::Jumped);
         }
-        if best.nanos < nanos || point.width < best.width {
-            best = point;
+        (latest, readings) = (point.nanos, readings.saturating_add(1));
+        let tolerated = tolerance(point);
+        if tolerated < width / 2 || readings <= READINGS && tolerated < width {
+            ((nanos, ticks, count), width) = (only(point), tolerated);
+        } else if point.width <= width {
+            (nanos, ticks, count) = (nanos + only(point).0, ticks + only(point).1, count + 1);
         }
-        latest = point.nanos;
-        readings += u32::from(latest >= nanos);
     }
-    Ok(best)
+    Ok(Mean { nanos: (nanos << FRACTION) / count, ticks: (ticks << FRACTION) / count, width })
 }
 
-/// The rate between two points, and the least and the most that it can be.
-fn rate(from: Point, to: Point) -> Result<[Frequency; 3], Error> {
+/// The rate between two means, and the least and the most that it can be.
+fn rate(from: Mean, to: Mean) -> Result<[Frequency; 3], Error> {
     let spans = to.ticks.checked_sub(from.ticks).zip(to.nanos.checked_sub(from.nanos));
     let (ticks, nanos) = spans.ok_or(Error::Jumped)?;
     // A system clock is steered by up to 500 ppm.
-    let doubt = from.width / 2 + to.width / 2 + ticks / 500 + 2;
-    let bound = |ticks: u64| Frequency::measured(ticks.max(1), nanos).map_err(|_| Error::Jumped);
-    Ok([bound(ticks)?, bound(ticks.saturating_sub(doubt))?, bound(ticks.saturating_add(doubt))?])
+    let doubt = ((u128::from(from.width / 2 + to.width / 2) + 2) << FRACTION) + ticks / 500;
+    let bound = |ticks: u128| Frequency::measured(ticks.max(1), nanos).map_err(|_| Error::Jumped);
+    Ok([bound(ticks)?, bound(ticks.saturating_sub(doubt))?, bound(ticks + doubt)?])
 }
 
 impl<C: Counter> Clock<C> {
@@ -80,10 +91,9 @@ impl<C: Counter> Clock<C> {
         if counter.bits() < u64::BITS {
             return Err(Error::Narrow);
         }
-        let half = u64::try_from(duration.as_nanos() / 2).unwrap_or(u64::MAX);
-        let first = point_after(&counter, reference, 0)?;
-        let middle = point_after(&counter, reference, first.nanos.saturating_add(half))?;
-        let last = point_after(&counter, reference, middle.nanos.saturating_add(half))?;
+        let third = u64::try_from(duration.as_nanos() / 3).unwrap_or(u64::MAX);
+        let observe = || observe(&counter, reference, third);
+        let (first, middle, last) = (observe()?, observe()?, observe()?);
         if last.ticks == first.ticks {
             return Err(Error::CounterStopped);
         }

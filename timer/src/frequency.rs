@@ -42,8 +42,8 @@ impl Frequency {
     }
 
     /// The rate of so many ticks in so many nanoseconds.
-    pub(crate) fn measured(ticks: u64, nanos: u64) -> Result<Self, Error> {
-        let rate = (u128::from(ticks) * u128::from(TERA)).checked_div(nanos.into());
+    pub(crate) fn measured(ticks: u128, nanos: u128) -> Result<Self, Error> {
+        let rate = ticks.saturating_mul(TERA.into()).checked_div(nanos);
         Self::from_millihertz(rate.and_then(|rate| rate.try_into().ok()).unwrap_or(0))
     }
 

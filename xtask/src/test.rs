@@ -3,10 +3,11 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
+use crate::board::Board;
 use crate::matrix::Matrix;
 use crate::stage::{Selection, Stage};
 use crate::workspace::{packages, shell, target_dir};
-use crate::{cross, sysroot};
+use crate::{conformance, cross, sysroot};
 
 /// The packages with lock-free protocols.
 const CONCURRENT: [&str; 2] = ["--package=bomp-backend", "--package=bomp"];
@@ -44,6 +45,10 @@ pub fn run(options: &Options) -> Result<()> {
             stages.push(Stage::new(name, move || test(sh, name, &args)));
         }
     }
+    for board in [Board::Host, Board::Riscv64, Board::Aarch64] {
+        let suite = conformance::Options::of(board, !options.full);
+        stages.push(Stage::new(format!("conformance-{}", board.name()), move || conformance::run(&suite)));
+    }
     stages.push(Stage::new("emulated", cross::test_emulated));
     stages.push(Stage::new("loom", || loom(sh)));
     if options.full || options.stages.names("tsan") {
@@ -58,7 +63,7 @@ fn test(sh: &Shell, package: &str, args: &[impl AsRef<std::ffi::OsStr>]) -> Resu
 
 fn loom(sh: &Shell) -> Result<()> {
     let directory = target_dir().join("loom");
-    Ok(cmd!(sh, "cargo test --quiet --release --lib --target-dir {directory} {CONCURRENT...} loom")
+    Ok(cmd!(sh, "cargo test --quiet --release --lib --target-dir {directory} {CONCURRENT...} --package=pstat loom")
         .env("RUSTFLAGS", "--cfg loom")
         .run()?)
 }

@@ -10,7 +10,7 @@ use bomp_backend::{Backend, Config, Hooks, State};
 use crate::member::Member;
 use crate::reference::Ref;
 use crate::runtime::Runtime;
-use crate::settings;
+use crate::settings::{self, Options};
 use crate::sync::{Acquire, Relaxed, Release, StaticU32};
 
 const ABSENT: u32 = 0;
@@ -67,6 +67,26 @@ impl core::error::Error for InstallError {}
 ///
 /// If there is a runtime already, or no memory for one.
 pub fn install(backend: &'static dyn Backend, config: Config) -> Result<(), InstallError> {
+    let runtime = start(backend, config, settings::read)?;
+    if let Some(verbose) = runtime.options.display_environment {
+        runtime.display_environment(verbose);
+    }
+    if runtime.options.places.is_some() {
+        current().bind_initial_thread();
+    }
+    Ok(())
+}
+
+/// As [`install`], but with no setting read. That leaves out half the code of a small program.
+///
+/// # Errors
+///
+/// As for [`install`].
+pub fn install_without_settings(backend: &'static dyn Backend, config: Config) -> Result<(), InstallError> {
+    start(backend, config, |_| Options::plain()).map(drop)
+}
+
+fn start(backend: &'static dyn Backend, config: Config, read: fn(&'static State) -> Options) -> Result<&'static Runtime, InstallError> {
     // Acquire pairs with the Release in `shutdown`.
     if PHASE.compare_exchange(ABSENT, CHANGING, Acquire, Relaxed).is_err() {
         return Err(InstallError::AlreadyInstalled);
@@ -79,19 +99,13 @@ pub fn install(backend: &'static dyn Backend, config: Config) -> Result<(), Inst
             PHASE.store(ABSENT, Release);
             return Err(InstallError::NoMemory);
         }
-        RUNTIME.get().write(Runtime::new(state, settings::read(state)));
+        RUNTIME.get().write(Runtime::new(state, read(state)));
         &*RUNTIME.get()
     };
     backend.watch(&HOOKS);
     // Pairs with the Acquire in `installed`.
     PHASE.store(READY, Release);
-    if let Some(verbose) = runtime.options.display_environment {
-        runtime.display_environment(verbose);
-    }
-    if runtime.options.places.is_some() {
-        current().bind_initial_thread();
-    }
-    Ok(())
+    Ok(runtime)
 }
 
 /// Ends the workers and frees all the runtime's memory. Another backend can then be installed.

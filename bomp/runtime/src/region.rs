@@ -98,7 +98,7 @@ impl Member {
         let primary = team.primary();
 
         let options = &team.runtime.options;
-        if options.is_elaborate {
+        if options.elaborate.is_some() {
             controls.task.bind = options.policy(controls.task.bind, region.bind);
             update(&team.bind, controls.task.bind);
             options.descend(&mut controls.task, outer.level.saturating_add(1));
@@ -181,8 +181,8 @@ impl Member {
         self.implicit.set_controls(None);
         self.implicit.mark.set(self.deque.end());
         self.share.forget_first_slot();
-        if self.runtime().options.is_elaborate {
-            self.take_place();
+        if let Some(take_place) = self.runtime().options.elaborate {
+            take_place(self);
         }
         if let Some(prelude) = self.team.prelude.get() {
             self.start_loop(&prelude);

@@ -124,6 +124,38 @@ fn is_any(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// Words of up to seven bytes, each packed into a number so that it is compared in one step.
+struct Keys<const N: usize>([u64; N]);
+
+impl<const N: usize> Keys<N> {
+    const fn new(words: [&str; N]) -> Self {
+        let (mut keys, mut index) = ([0; N], 0);
+        while index < N {
+            keys[index] = Self::pack(words[index].as_bytes()).unwrap();
+            index += 1;
+        }
+        Self(keys)
+    }
+
+    const fn pack(mut word: &[u8]) -> Option<u64> {
+        let mut key = 1;
+        if word.len() > 7 {
+            return None;
+        }
+        while let [byte, rest @ ..] = word {
+            (key, word) = (key << 8 | byte.to_ascii_lowercase() as u64, rest);
+        }
+        Some(key)
+    }
+
+    /// Which word `text` is, in any letter case.
+    #[inline]
+    fn position(&self, text: &str) -> Option<usize> {
+        let key = Self::pack(text.as_bytes())?;
+        self.0.iter().position(|&known| known == key)
+    }
+}
+
 /// What follows `prefix` in `text`, in any letter case.
 fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(prefix.len())?;

@@ -3,11 +3,10 @@
 use core::fmt::{self, Write};
 
 use super::number::{fit, natural};
-use super::{Value, after};
+use super::{Keys, Value, after};
 use crate::ValueError;
 
-const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT \
-    CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+const NAMES: [&str; 31] = ["HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS"];
 
 data! {
     /// A signal, by its number or its name: `1`, `HUP`, `SIGHUP`. Zero is none.
@@ -33,7 +32,7 @@ impl Value for Signal {
     fn parse(text: &str) -> Result<Self, ValueError> {
         let text = text.trim_ascii();
         let name = after(text, "SIG").unwrap_or(text);
-        let number = match NAMES.split(' ').position(|known| known.eq_ignore_ascii_case(name)) {
+        let number = match const { Keys::new(NAMES) }.position(name) {
             Some(index) => index as u8 + 1,
             None => fit(natural(after(text, "SIGNAL").unwrap_or(name))?)?,
         };
@@ -41,7 +40,7 @@ impl Value for Signal {
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        match NAMES.split(' ').nth(usize::from(self.0).wrapping_sub(1)) {
+        match NAMES.get(usize::from(self.0).wrapping_sub(1)) {
             Some(name) => out.write_str(name),
             None => write!(out, "{}", self.0),
         }

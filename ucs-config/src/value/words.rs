@@ -2,7 +2,7 @@
 
 use core::fmt::{self, Write};
 
-use super::Value;
+use super::{Keys, Value};
 use crate::ValueError;
 
 /// Declares enumerations in which `Yes` and `No`, under any name, have all the usual spellings.
@@ -65,7 +65,8 @@ switches! {
 
 impl Value for bool {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        OnOff::parse(text).map(|switch| switch == OnOff::On)
+        let words = const { Keys::new(["n", "y", "no", "yes", "0", "1", "off", "on", "false", "true"]) };
+        words.position(text.trim_ascii()).map(|index| index % 2 == 1).ok_or(ValueError::Syntax)
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {

@@ -3,6 +3,7 @@
 //! It uses the runtime's teams, barriers and tasks, but keeps what its loops share on the stack of
 //! the thread that starts the region. So threads that disagree cannot upset a later region.
 
+mod lanes;
 mod meeting;
 mod parallel;
 mod tasks;

@@ -7,12 +7,13 @@ use core::ops::Range;
 
 use bomp_backend::{Lock, Schedule, ScheduleKind};
 
+use super::lanes::Lanes;
 use super::meeting::Meeting;
 use super::unwind::{Finally, Panics};
-use super::{Parts, Shared, Thread, chunks};
+use super::{Parts, Shared, Thread};
 use crate::member::Member;
 use crate::region::Region;
-use crate::sync::{AtomicUsize, CachePadded};
+use crate::sync::CachePadded;
 
 /// How to start a region. Each method that starts one returns when its threads and tasks are done.
 ///
@@ -76,9 +77,10 @@ impl<T> Partial<T> {
 }
 
 impl Parallel {
-    /// The default team, with one equal share of a loop for each thread.
+    /// The default team, and the `Auto` schedule: each thread has an equal share of a loop, and
+    /// helps the others when that is done.
     pub const fn new() -> Self {
-        Self { threads: 0, schedule: Schedule::new(ScheduleKind::Static, 0) }
+        Self { threads: 0, schedule: Schedule::new(ScheduleKind::Auto, 0) }
     }
 
     /// Asks for so many threads, or with zero for the default. The team may be smaller.
@@ -140,11 +142,9 @@ impl Parallel {
     /// Shares out the numbers of a range.
     #[inline]
     pub fn for_each(self, range: Range<usize>, body: impl Fn(usize) + Sync) {
-        let (start, counter) = (range.start, CachePadded::new(AtomicUsize::new(0)));
-        self.everywhere(|member, _| {
-            for part in chunks(member, range.len(), self.schedule, &counter) {
-                (start + part.start..start + part.end).for_each(&body);
-            }
+        let (start, lanes) = (range.start, &Lanes::new(range.len(), self.schedule));
+        self.everywhere(move |member, _| {
+            lanes.share(member, |part| (start + part.start..start + part.end).for_each(&body));
         });
     }
 
@@ -159,13 +159,10 @@ impl Parallel {
     /// Shares out a slice. `body` gets each chunk, with the index of its first item.
     #[inline]
     pub fn for_each_chunk<T: Send>(self, slice: &mut [T], body: impl Fn(usize, &mut [T]) + Sync) {
-        let (length, parts, counter) =
-            (slice.len(), &Parts(slice), &CachePadded::new(AtomicUsize::new(0)));
+        let (lanes, parts) = (&Lanes::new(slice.len(), self.schedule), Parts(slice));
         self.everywhere(move |member, _| {
-            for part in chunks(member, length, self.schedule, counter) {
-                // SAFETY: all threads have the same plan and counter, so each part goes to one.
-                body(part.start, unsafe { parts.take(part) });
-            }
+            // SAFETY: each part goes to one thread.
+            lanes.share(member, |part| body(part.start, unsafe { parts.take(part) }));
         });
     }
 
@@ -178,14 +175,15 @@ impl Parallel {
         map: impl Fn(usize) -> T + Sync,
         combine: impl Fn(T, T) -> T + Sync,
     ) -> Option<T> {
-        let (start, counter) = (range.start, CachePadded::new(AtomicUsize::new(0)));
+        let (start, lanes) = (range.start, &Lanes::new(range.len(), self.schedule));
         let total = CachePadded::new(Partial(Lock::new(), UnsafeCell::new(None)));
         self.everywhere(|member, _| {
-            let parts = chunks(member, range.len(), self.schedule, &counter);
-            let of_part = |part: Range<usize>| {
-                (start + part.start..start + part.end).map(&map).reduce(&combine)
-            };
-            if let Some(own) = parts.filter_map(of_part).reduce(&combine) {
+            let mut own = None;
+            lanes.share(member, |part| {
+                let values = (start + part.start..start + part.end).map(&map);
+                own = own.take().into_iter().chain(values).reduce(&combine);
+            });
+            if let Some(own) = own {
                 total.add(member, own, &combine);
             }
         });

@@ -9,6 +9,7 @@ use ucs_config::{Config, Field, source};
 
 use crate::buffer::Buffer;
 use crate::console::warn;
+use crate::member::Member;
 use crate::runtime::Runtime;
 use places::{Affinity, Places};
 use values::{
@@ -58,14 +59,20 @@ pub(crate) struct Options {
     pub(crate) affinity_format: Option<Buffer<u8>>,
     /// There are places only if threads are bound.
     pub(crate) places: Option<Places>,
-    /// Whether a region has more to do than the usual: lists to follow, or threads to place.
-    pub(crate) is_elaborate: bool,
+    /// Set if a region has more to do than the usual: lists to follow, or threads to place. It is
+    /// what each thread does on entering, so that a program with no settings does not link that.
+    pub(crate) elaborate: Option<fn(&Member)>,
     threads: Option<Levels<Number<1>>>,
     binds: Option<Levels<Binding>>,
     offload: Option<Offload>,
 }
 
 impl Options {
+    /// Those of a program with no settings.
+    pub(crate) fn plain() -> Self {
+        Self { allocator: crate::allocator::DEFAULT_ALLOCATOR, ..Self::default() }
+    }
+
     /// How a team is placed, given the control variable and the clause.
     pub(crate) fn policy(&self, control: Bind, clause: Option<Bind>) -> Bind {
         if control == Bind::False { control } else { clause.unwrap_or(control) }
@@ -105,7 +112,7 @@ pub(crate) fn read(state: &'static State) -> Options {
     let backend = state.backend();
     let complain = |error: ucs_config::Error<'_>| warn(backend, format_args!("ignoring {error}"));
     let Ok(config) = Config::<Settings>::new("").map_err(complain) else {
-        return Options::default();
+        return Options::plain();
     };
     let mut config = config.ignore_unknown();
     config.load_lenient(source::command_line(state.settings()), complain);
@@ -126,7 +133,7 @@ pub(crate) fn read(state: &'static State) -> Options {
         task.bind = bind;
     });
     Options {
-        is_elaborate: places.is_some() || settings.display_affinity || settings.has_lists(),
+        elaborate: (places.is_some() || settings.display_affinity || settings.has_lists()).then_some(Member::take_place),
         cancellation: settings.cancellation,
         max_priority: settings.priority.0,
         allocator: settings.allocator as usize + crate::allocator::DEFAULT_ALLOCATOR,

@@ -1,10 +1,13 @@
 //! `cargo xtask dist`: what C programs and their owners need, in `target/dist`.
 
+mod embed;
+
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
+pub use embed::libbomp;
 use xshell::{Shell, cmd};
 
 use crate::workspace::{lock, shell, target_dir};
@@ -18,19 +21,31 @@ pub struct Options {
     /// Build just this part
     #[arg(long, value_name = "PART")]
     only: Option<Part>,
+    /// Build just libbomp.a, in lib/TARGET, for a Rust target such as riscv64gc-unknown-none-elf
+    #[arg(long, conflicts_with = "only")]
+    target: Option<String>,
+    /// The kernel's code model, if it is not the target's
+    #[arg(long, value_name = "MODEL", requires = "target", value_parser = ["tiny", "small", "kernel", "medium", "large"])]
+    code_model: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
     /// libgomp.so.1, omp.h and the pkg-config file
     Libgomp,
+    /// libbomp.a, bomp.h and omp.h
+    Libbomp,
     /// The pstat-top program
     PstatTop,
 }
 
 /// Builds the chosen parts.
 pub fn run(options: &Options) -> Result<()> {
-    let wanted = |part| options.only.is_none_or(|only| only == part);
+    let only = options.target.as_ref().map(|_| Part::Libbomp).or(options.only);
+    let wanted = |part| only.is_none_or(|only| only == part);
+    if wanted(Part::Libbomp) {
+        libbomp(options.target.as_deref(), options.code_model.as_deref())?;
+    }
     if wanted(Part::Libgomp) {
         libgomp()?;
     }
@@ -70,9 +85,21 @@ pub fn libgomp() -> Result<PathBuf> {
         symlink(SONAME, for_linkers)?;
     }
     sh.write_file(lib.join("pkgconfig/keel-gomp.pc"), pkg_config())?;
-    let include = sh.create_dir(directory().join("include"))?;
-    sh.copy_file("bomp/gomp/include/omp.h", include)?;
+    headers(&sh)?;
     Ok(lib)
+}
+
+fn headers(sh: &Shell) -> Result<()> {
+    let include = directory().join("include");
+    let _lock = lock(&include)?;
+    for (directory, name) in [("bomp/gomp/include", "omp.h"), ("bomp/embed/include", "bomp.h")] {
+        // Left alone if it is current, as a compiler may be reading it.
+        let text = sh.read_file(Path::new(directory).join(name))?;
+        if sh.read_file(include.join(name)).ok().as_ref() != Some(&text) {
+            sh.write_file(include.join(name), text)?;
+        }
+    }
+    Ok(())
 }
 
 /// Turns the static library into a shared one. Rust cannot version the symbols of a `cdylib`.
