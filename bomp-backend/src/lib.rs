@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![no_std]
 
-#[cfg(any(feature = "std", test))]
+#[cfg(any(feature = "std", test, loom))]
 extern crate std;
 
 mod backend;
@@ -14,6 +14,8 @@ mod crew;
 pub mod linux;
 mod lock;
 mod memory;
+#[cfg(loom)]
+mod model;
 mod parking;
 mod pool;
 mod roster;
@@ -54,6 +56,8 @@ pub mod __private {
     pub use crate::backend::trap;
     pub use crate::bell::Bell;
     pub use crate::crew::{Crew, Message, Work};
+    #[cfg(loom)]
+    pub use crate::model::{Plain, model};
     pub use crate::roster::Roster;
     pub use crate::spin::Spinner;
     pub use crate::tree::Tree;

@@ -44,7 +44,11 @@ struct Mean {
 
 /// Reads for at least `span` nanoseconds, and averages the points that were not disturbed. Some
 /// counters move in steps of many ticks, which one point, however tight, cannot see through.
-fn observe(counter: &impl Counter, reference: &Clock<impl Counter>, span: u64) -> Result<Mean, Error> {
+fn observe(
+    counter: &impl Counter,
+    reference: &Clock<impl Counter>,
+    span: u64,
+) -> Result<Mean, Error> {
     let first = next_step(counter, reference)?;
     let tolerance = |point: Point| point.width.saturating_add(point.width / 2 + 2);
     let only = |point: Point| (u128::from(point.nanos), u128::from(point.ticks), 1);

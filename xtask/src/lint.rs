@@ -3,8 +3,10 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
+use crate::board::Board;
 use crate::stage::{Selection, Stage};
-use crate::workspace::{Package, packages, shell};
+use crate::sysroot;
+use crate::workspace::{Package, packages, shell, target_dir};
 
 /// The options of `cargo xtask lint`.
 #[derive(clap::Args, Debug)]
@@ -23,7 +25,29 @@ pub fn run(options: &Options) -> Result<()> {
         .chain(for_c.iter().flat_map(|p| ["--exclude", &p.name]))
         .collect();
     let stages = vec![
-        Stage::new("rustfmt", || Ok(cmd!(sh, "cargo fmt --all --check").run()?)),
+        Stage::new("rustfmt", || {
+            cmd!(sh, "cargo fmt --all --check").run()?;
+            Ok(cmd!(sh, "cargo fmt --all --check --manifest-path boards/Cargo.toml").run()?)
+        }),
+        Stage::new("boards", || {
+            let targets: Vec<&str> =
+                Board::EMULATED.into_iter().filter_map(Board::target).collect();
+            let (flags, directory) =
+                (targets.iter().flat_map(|t| ["--target", t]), target_dir().join("boards"));
+            let clippy = cmd!(
+                sh,
+                "cargo clippy --manifest-path boards/Cargo.toml --target-dir {directory} {flags...} -- --deny=warnings"
+            );
+            Ok(clippy.envs(sysroot::ensure(&targets)?).run()?)
+        }),
+        Stage::new("loom-models", || {
+            let (directory, models) = (target_dir().join("loom"), crate::test::MODELLED);
+            let clippy = cmd!(
+                sh,
+                "cargo clippy --lib --profile test --target-dir {directory} {models...} -- --deny=warnings"
+            );
+            Ok(clippy.env("RUSTFLAGS", "--cfg loom").run()?)
+        }),
         Stage::new("clippy", || {
             cmd!(sh, "cargo clippy {others...} --all-targets -- --deny=warnings").run()?;
             for Package { name, .. } in for_c {

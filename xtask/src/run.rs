@@ -32,8 +32,11 @@ pub struct Options {
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     macros: Vec<OsString>,
     /// The program's source
-    #[arg(value_name = "FILE.c", required = true)]
+    #[arg(value_name = "FILE.c", required_unless_present = "example")]
     files: Vec<PathBuf>,
+    /// Run the example kernel in Rust instead; its boot line is the first argument
+    #[arg(long, conflicts_with = "files", requires = "board")]
+    example: bool,
     /// The program's arguments
     #[arg(last = true)]
     args: Vec<String>,
@@ -54,7 +57,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         ensure!(file.is_file(), "there is no file {file:?}");
         inputs.push(std::path::absolute(file)?.into());
     }
-    let toolchain = options.board.prepare()?;
+    ensure!(!options.example || options.board != Board::Host, "the example kernel needs a board");
+    let toolchain =
+        options.board.prepare_kernel(if options.example { "example" } else { "openmp" })?;
     let scratch = tempfile::tempdir()?;
     let program = scratch.path().join("program");
     toolchain.build(&inputs, &program)?;

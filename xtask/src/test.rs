@@ -1,6 +1,6 @@
 //! `cargo xtask test`: a stage for each package, for each file of `xtask/tests`, and a few more.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::board::Board;
@@ -10,7 +10,8 @@ use crate::workspace::{packages, shell, target_dir};
 use crate::{conformance, cross, sysroot};
 
 /// The packages with lock-free protocols.
-const CONCURRENT: [&str; 2] = ["--package=bomp-backend", "--package=bomp"];
+pub(crate) const MODELLED: [&str; 3] =
+    ["--package=bomp-backend", "--package=bomp", "--package=pstat"];
 
 /// The options of `cargo xtask test`.
 #[derive(clap::Args, Debug)]
@@ -47,7 +48,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     for board in [Board::Host, Board::Riscv64, Board::Aarch64] {
         let suite = conformance::Options::of(board, !options.full);
-        stages.push(Stage::new(format!("conformance-{}", board.name()), move || conformance::run(&suite)));
+        stages.push(Stage::new(format!("conformance-{}", board.name()), move || {
+            conformance::run(&suite)
+        }));
     }
     stages.push(Stage::new("emulated", cross::test_emulated));
     stages.push(Stage::new("loom", || loom(sh)));
@@ -63,20 +66,44 @@ fn test(sh: &Shell, package: &str, args: &[impl AsRef<std::ffi::OsStr>]) -> Resu
 
 fn loom(sh: &Shell) -> Result<()> {
     let directory = target_dir().join("loom");
-    Ok(cmd!(sh, "cargo test --quiet --release --lib --target-dir {directory} {CONCURRENT...} --package=pstat loom")
+    Ok(cmd!(sh, "cargo test --quiet --release --lib --target-dir {directory} {MODELLED...} loom")
         .env("RUSTFLAGS", "--cfg loom")
         .run()?)
 }
 
+/// Runs the Rust interface's tests, and then the stress test in C on an instrumented `libbomp.a`.
 fn thread_sanitizer(sh: &Shell) -> Result<()> {
-    let directory = target_dir().join("tsan");
-    let host = sysroot::host()?;
-    Ok(cmd!(
+    let (directory, host) = (target_dir().join("tsan"), sysroot::host()?);
+    let cargo = |arguments: &str| {
+        let arguments = arguments.split(' ');
+        let command =
+            cmd!(sh, "cargo {arguments...} --quiet --target {host} --target-dir {directory}");
+        anyhow::Ok(
+            command
+                .envs(sysroot::source()?)
+                .env("RUSTFLAGS", "-Zsanitizer=thread -Copt-level=1")
+                .run()?,
+        )
+    };
+    cargo(
+        "test -Zbuild-std --package=bomp-backend --package=bomp --features=std,libc --test=api --test=pool",
+    )?;
+    cargo("build -Zbuild-std=core --package=bomp-embed --profile=dist")?;
+    let (library, program) =
+        (directory.join(&host).join("dist/libbomp_embed.a"), directory.join("stress"));
+    let sanitizer = cmd!(sh, "rustc --print target-libdir").read()?;
+    let sanitizer = sh
+        .read_dir(sanitizer)?
+        .into_iter()
+        .find(|file| file.to_string_lossy().ends_with("rt.tsan.a"));
+    let sanitizer = sanitizer.context("this Rust toolchain has no ThreadSanitizer")?;
+    // GCC instruments the C, but its own sanitizer library is too old for Rust's code.
+    cmd!(
         sh,
-        "cargo test --quiet -Zbuild-std --target {host} --target-dir {directory} {CONCURRENT...}
-            --features std --tests"
+        "gcc -O1 -g -Wp,-fopenmp,-fsanitize=thread -Ibomp/gomp/include -Ibomp/embed/include
+            xtask/tests/programs/stress.c xtask/tests/programs/full_port.c {library}
+            -Wl,--whole-archive {sanitizer} -Wl,--no-whole-archive -lm -o {program}"
     )
-    .envs(sysroot::source()?)
-    .env("RUSTFLAGS", "-Zsanitizer=thread -Copt-level=1")
-    .run()?)
+    .run()?;
+    Ok(cmd!(sh, "timeout 600 {program} 1 30").env("PORT", "wait").run()?)
 }

@@ -12,7 +12,7 @@ SECTIONS {
     } > CODE
 
     /* The pattern of each thread's local data. It is never empty, and is as aligned as a copy. */
-    .tdata : ALIGN(4096) { __tls_start = .; *(.tdata .tdata.*) BYTE(0) __tdata_end = .; } > CODE
+    .tdata : ALIGN(4096) { __tls_start = .; KEEP(*(.tdata .tdata.*)) __tdata_end = .; } > CODE
     .tbss : { *(.tbss .tbss.* .tcommon) __tls_end = .; } > CODE
 
     .data : ALIGN(4096) { *(.data .data.* .sdata .sdata.*) } > DATA

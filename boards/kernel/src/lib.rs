@@ -42,6 +42,11 @@ fn machine() -> &'static Machine {
     MACHINE.wait()
 }
 
+/// How many cores there are.
+pub fn cores() -> u32 {
+    machine().cores
+}
+
 /// The hardware's clock.
 pub fn clock() -> &'static Clock<impl timer::Counter> {
     &machine().clock

@@ -12,6 +12,9 @@ void board_write(bool is_error, const char *bytes, size_t length);
 void board_sleep(uint64_t nanos);
 _Noreturn void board_exit(int status);
 
+/* Without some initialised thread-local data, the linker lays out the rest from another start. */
+_Thread_local char board_anchor = 1;
+
 /* Threads never switch while they hold one, so a lock belongs to a core. */
 struct __lock {
     unsigned owner, depth;

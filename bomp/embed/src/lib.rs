@@ -41,7 +41,11 @@ impl<E: Display> From<E> for Failure {
         // SAFETY: see `Global`.
         let text = unsafe { &mut *ANSWER.0.get() };
         text.clear();
-        Self(if write!(text, "{error}\0").is_ok() { text.as_ptr().cast() } else { c"failed".as_ptr() })
+        Self(if write!(text, "{error}\0").is_ok() {
+            text.as_ptr().cast()
+        } else {
+            c"failed".as_ptr()
+        })
     }
 }
 
@@ -83,7 +87,9 @@ unsafe fn install_by(
             config = config.arena(slice::from_raw_parts_mut(arena, arena_size));
         }
         if !settings.is_null() {
-            config = config.settings(CStr::from_ptr(settings).to_str().map_err(|_| "the settings are not UTF-8")?);
+            config = config.settings(
+                CStr::from_ptr(settings).to_str().map_err(|_| "the settings are not UTF-8")?,
+            );
         }
         Ok(install(backend, config)?)
     })
@@ -96,7 +102,10 @@ unsafe extern "C" fn bomp_install(table: *const Table, machine: *const Machine) 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn bomp_install_without_settings(table: *const Table, machine: *const Machine) -> *const c_char {
+unsafe extern "C" fn bomp_install_without_settings(
+    table: *const Table,
+    machine: *const Machine,
+) -> *const c_char {
     // SAFETY: the contract in `bomp.h`.
     unsafe { install_by(bomp::install_without_settings, table, machine) }
 }

@@ -82,11 +82,18 @@ pub fn install(backend: &'static dyn Backend, config: Config) -> Result<(), Inst
 /// # Errors
 ///
 /// As for [`install`].
-pub fn install_without_settings(backend: &'static dyn Backend, config: Config) -> Result<(), InstallError> {
+pub fn install_without_settings(
+    backend: &'static dyn Backend,
+    config: Config,
+) -> Result<(), InstallError> {
     start(backend, config, |_| Options::plain()).map(drop)
 }
 
-fn start(backend: &'static dyn Backend, config: Config, read: fn(&'static State) -> Options) -> Result<&'static Runtime, InstallError> {
+fn start(
+    backend: &'static dyn Backend,
+    config: Config,
+    read: fn(&'static State) -> Options,
+) -> Result<&'static Runtime, InstallError> {
     // Acquire pairs with the Release in `shutdown`.
     if PHASE.compare_exchange(ABSENT, CHANGING, Acquire, Relaxed).is_err() {
         return Err(InstallError::AlreadyInstalled);

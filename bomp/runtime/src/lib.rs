@@ -15,6 +15,8 @@ mod console;
 mod install;
 mod league;
 mod member;
+#[cfg(all(test, loom))]
+mod model;
 mod nest_lock;
 mod placement;
 mod reference;
@@ -31,7 +33,9 @@ pub use api::{Parallel, Scope, Shared, Thread, critical, join, scope};
 pub use bomp_backend as backend;
 use bomp_backend::__private::sync;
 pub use bomp_backend::{Schedule, ScheduleKind};
-pub use install::{InstallError, forked, install, install_without_settings, shutdown, state, thread_ended};
+pub use install::{
+    InstallError, forked, install, install_without_settings, shutdown, state, thread_ended,
+};
 
 /// What `bomp-gomp` translates to. It may change in any release, so that crate pins this exactly.
 #[doc(hidden)]

@@ -65,7 +65,8 @@ switches! {
 
 impl Value for bool {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        let words = const { Keys::new(["n", "y", "no", "yes", "0", "1", "off", "on", "false", "true"]) };
+        let words =
+            const { Keys::new(["n", "y", "no", "yes", "0", "1", "off", "on", "false", "true"]) };
         words.position(text.trim_ascii()).map(|index| index % 2 == 1).ok_or(ValueError::Syntax)
     }
 

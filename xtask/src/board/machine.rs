@@ -33,7 +33,7 @@ pub(super) const ALL: [Machine; 3] = [
     Machine {
         name: "aarch64",
         target: "aarch64-unknown-none",
-        compiler: "aarch64-linux-gnu-gcc -mno-outline-atomics -fno-pie -no-pie -static -Wl,--build-id=none",
+        compiler: "aarch64-linux-gnu-gcc -U__linux__ -U__linux -U__gnu_linux__ -U__unix__ -mno-outline-atomics -fno-pie -no-pie -static -Wl,--build-id=none",
         emulator: "qemu-system-aarch64 -machine virt,gic-version=2 -cpu cortex-a53 -m 1G",
         most_cores: 8,
     },

@@ -65,7 +65,7 @@ pub(super) fn unpack() -> Result<PathBuf> {
         // What the tests would get from configuring libgomp.
         sh.write_file(libgomp.join("gstdint.h"), "#include <stdint.h>\n")?;
         sh.write_file(libgomp.join("libgomp.spec"), "*link_gomp: -lm\n")?;
-        let config = "#if __has_include(<pthread.h>)\n#define HAVE_PTHREAD_AFFINITY_NP 1\n#endif\n";
+        let config = "#ifdef __linux__\n#define HAVE_PTHREAD_AFFINITY_NP 1\n#endif\n";
         sh.write_file(libgomp.join("config.h"), config)?;
     }
     Ok(libgomp)

@@ -40,7 +40,9 @@ impl Lanes {
         let in_lane = for_each_thread * size.div_ceil(lanes);
         let (chunk, longer) = (length / (in_lane * lanes), length % (in_lane * lanes));
         // Items that are left over are spread evenly, as there may be no others.
-        let start = |number: usize| number * chunk + (number as u64 * longer as u64 / (in_lane * lanes) as u64) as usize;
+        let start = |number: usize| {
+            number * chunk + (number as u64 * longer as u64 / (in_lane * lanes) as u64) as usize
+        };
         for lane in (0..lanes).map(|step| (member.index() as usize + step) % lanes) {
             // Relaxed: a counter guards no data. Looking first leaves a finished lane's line alone.
             let counter = &self.counters[lane];
@@ -49,7 +51,9 @@ impl Lanes {
                 && claimed < in_lane
             {
                 let number = lane * in_lane + claimed;
-                Some(start(number)..start(number + 1)).filter(|part| !part.is_empty()).map(&mut body);
+                Some(start(number)..start(number + 1))
+                    .filter(|part| !part.is_empty())
+                    .map(&mut body);
             }
         }
     }

@@ -133,7 +133,8 @@ pub(crate) fn read(state: &'static State) -> Options {
         task.bind = bind;
     });
     Options {
-        elaborate: (places.is_some() || settings.display_affinity || settings.has_lists()).then_some(Member::take_place),
+        elaborate: (places.is_some() || settings.display_affinity || settings.has_lists())
+            .then_some(Member::take_place),
         cancellation: settings.cancellation,
         max_priority: settings.priority.0,
         allocator: settings.allocator as usize + crate::allocator::DEFAULT_ALLOCATOR,

@@ -220,3 +220,67 @@ impl Deque {
         }
     }
 }
+
+#[cfg(all(test, loom))]
+mod tests {
+    use core::ptr::NonNull;
+    use std::vec::Vec;
+
+    use bomp_backend::__private::model;
+
+    use super::super::job::Flags;
+    use super::*;
+
+    /// The owner pushes three jobs and pops until none is left, while a thief tries once.
+    fn race(state: &'static State, thief: fn(&Deque, &State) -> Vec<u32>) {
+        extern "C" fn body(_: *mut core::ffi::c_void) {}
+        // SAFETY: parents are only compared.
+        let (parent, flags) = (unsafe { Ref::new(NonNull::dangling()) }, Flags::empty());
+        let jobs = [0, 1, 2].map(|depth| Job {
+            body,
+            parent,
+            group: None,
+            depth,
+            home: 0,
+            flags,
+            class: None,
+        });
+        let deque = std::rc::Rc::new(Deque::default());
+        let other = deque.clone();
+        let thief = loom::thread::spawn(move || thief(&other, state));
+        for job in &jobs {
+            assert!(deque.has_room(state));
+            // SAFETY: there is room, and the jobs outlive the deque.
+            unsafe { deque.push(Ref::new(job.into())) };
+        }
+        let drain = || core::iter::from_fn(|| deque.pop(state, None)).map(|job| job.depth);
+        let mut taken: Vec<u32> = drain().collect();
+        taken.extend(thief.join().unwrap());
+        taken.extend(drain());
+        taken.sort_unstable();
+        assert_eq!(taken, [0, 1, 2]);
+        // SAFETY: the thief has ended.
+        unsafe { deque.free(state) };
+    }
+
+    #[test]
+    fn loom_owner_and_thief_never_take_the_same_job() {
+        model([3, 4], |state| {
+            race(state, |deque, state| {
+                let mut taken = Vec::new();
+                let first = deque.steal(state, |_| true, |job| (taken.push(job.depth), true).1);
+                taken.extend(first.map(|job| job.depth));
+                taken
+            });
+        });
+    }
+
+    #[test]
+    fn loom_a_job_can_be_taken_out_of_turn() {
+        model([3, 4], |state| {
+            race(state, |deque, state| {
+                Vec::from_iter(deque.search(state, |job| job.depth == 1).map(|job| job.depth))
+            });
+        });
+    }
+}

@@ -1,0 +1,229 @@
+/* stress SEED SECONDS: mixes constructs on teams of 1 to 64, and checks every result. A team may be
+ * smaller than was asked. */
+#include <assert.h>
+#include <omp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MOST 64
+
+static unsigned pick(unsigned *seed, unsigned bound) { return rand_r(seed) % bound; }
+
+static void loops(unsigned seed) {
+    static const omp_sched_t kinds[] = {omp_sched_static, omp_sched_dynamic, omp_sched_guided, omp_sched_auto};
+    omp_set_schedule(kinds[pick(&seed, 4)] | (pick(&seed, 2) ? omp_sched_monotonic : 0), pick(&seed, 5));
+    long count = pick(&seed, 700), step = 1 + pick(&seed, 3), last = -1, next = 0;
+    char visits[700] = {0};
+    int waves[20][20] = {{0}};
+#pragma omp parallel
+    {
+#pragma omp for schedule(runtime) lastprivate(last)
+        for (long i = 0; i < count * step; i += step)
+            visits[last = i / step]++;
+#pragma omp for schedule(runtime) ordered nowait
+        for (unsigned long long i = count; i > 0; i--) {
+            assert(visits[i - 1] == 1);
+#pragma omp ordered
+            assert(count - next++ == (long)i);
+        }
+#pragma omp for schedule(runtime) ordered(2)
+        for (int i = 1; i < 20; i++)
+            for (int j = 1; j < 20; j++) {
+#pragma omp ordered depend(sink : i - 1, j) depend(sink : i, j - 1)
+                waves[i][j] = (i > 1 ? waves[i - 1][j] : j) + 1;
+#pragma omp ordered depend(source)
+            }
+    }
+    assert(next == count && (!count || last == count - 1) && waves[19][19] == 38);
+}
+
+static void ahead_of_a_slow_thread(unsigned seed) {
+    unsigned slow = pick(&seed, MOST);
+    long sum = 0, singles = 0;
+#pragma omp parallel reduction(+ : sum, singles)
+    {
+        if (slow % omp_get_num_threads() == (unsigned)omp_get_thread_num())
+            usleep(5000);
+        for (int round = 0; round < 3000; round++) {
+#pragma omp for schedule(dynamic) nowait
+            for (int i = 0; i < round % 50; i++)
+                sum++;
+#pragma omp single nowait
+            singles++;
+        }
+    }
+    assert(sum == 60 * 1225 && singles == 3000);
+}
+
+static void ignore(int signal) {}
+
+static void barriers_under_signals(unsigned seed) {
+    pthread_t threads[MOST];
+    int marks[MOST];
+#pragma omp parallel firstprivate(seed)
+    for (int round = 0, own = omp_get_thread_num(), size = omp_get_num_threads(); round < 20; round++) {
+        int given;
+        threads[own] = pthread_self();
+        marks[own] = round;
+#pragma omp barrier
+        assert(marks[(own + 1) % size] == round);
+#pragma omp single copyprivate(given)
+        {
+            if (round % 8 == 0)
+                usleep(1000);
+            pthread_kill(threads[pick(&seed, size)], SIGUSR1);
+            given = round;
+        }
+        assert(given == round);
+    }
+}
+
+static long tree(unsigned seed, int depth) {
+    long sizes[3] = {0};
+    unsigned children = depth ? 1 + pick(&seed, 3) : 0, style = pick(&seed, 8);
+#pragma omp taskgroup
+    {
+        for (unsigned i = 0; i < children; i++) {
+#pragma omp task shared(sizes) if (style != 0) final(style == 1 && depth < 3) priority(style == 2 ? i : 0)
+            {
+#pragma omp task shared(sizes)
+                sizes[i] = tree(seed + i, depth - 1);
+            }
+        }
+        if (style == 3) {
+#pragma omp taskwait
+        }
+    }
+    return 1 + sizes[0] + sizes[1] + sizes[2];
+}
+
+static void trees(unsigned seed) {
+    long expected = tree(seed, 7), sum = 0;
+#pragma omp parallel
+    {
+        if (omp_get_thread_num() % 8 == 0)
+            assert(tree(seed, 7) == expected);
+#pragma omp single nowait
+#pragma omp taskloop reduction(+ : sum) grainsize(1 + seed % 9)
+        for (int i = 0; i < 1000; i++)
+            sum += i;
+    }
+    assert(sum == 499500);
+}
+
+static void dependences(unsigned seed) {
+    enum { CELLS = 12 };
+    unsigned cells[CELLS] = {1}, expected[CELLS] = {1};
+#pragma omp parallel
+#pragma omp single
+    for (int i = 0; i < 1500; i++) {
+        unsigned to = pick(&seed, CELLS), from = pick(&seed, CELLS), kind = pick(&seed, 40);
+        omp_event_handle_t event;
+        if (kind < 8) {
+            expected[to] += i;
+#pragma omp task depend(mutexinoutset : cells[to])
+            cells[to] += i;
+            continue;
+        }
+        expected[to] = 3 * expected[to] + expected[from];
+        if (kind == 8) {
+#pragma omp task depend(inout : cells[to]) depend(in : cells[from]) detach(event)
+            cells[to] = 3 * cells[to] + cells[from];
+#pragma omp task
+            omp_fulfill_event(event);
+        } else {
+#pragma omp task depend(inout : cells[to]) depend(in : cells[from]) if (kind != 9)
+            cells[to] = 3 * cells[to] + cells[from];
+        }
+    }
+    for (int i = 0; i < CELLS; i++)
+        assert(cells[i] == expected[i]);
+}
+
+/* Every thread keeps taking the lock until all have had it often. */
+static void no_starvation(unsigned seed) {
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+    int satisfied = 0, entered = 0, size = 0;
+#pragma omp parallel
+    {
+        for (int turns = 0, is_done = 0; !is_done;) {
+            omp_set_lock(&lock);
+            satisfied += ++turns == 3;
+            is_done = satisfied == (size = omp_get_num_threads());
+            for (volatile unsigned i = 0; i < seed % 300; i++) {}
+            omp_unset_lock(&lock);
+        }
+#pragma omp critical(named)
+        entered++;
+    }
+    assert(entered == size);
+}
+
+static void cancellation(unsigned seed) {
+#pragma omp parallel
+    for (unsigned round = 0; round < 6; round++) {
+#pragma omp for schedule(dynamic)
+        for (unsigned i = 0; i < 100; i++) {
+#pragma omp cancel for if (i == seed % 150)
+        }
+#pragma omp task
+        __asm__ volatile("");
+#pragma omp cancel parallel if (round == seed % 7 && omp_get_thread_num() == 1)
+    }
+    loops(seed);
+}
+
+static void scenario(unsigned seed, int most);
+
+static void nested(unsigned seed) {
+    omp_set_max_active_levels(3);
+#pragma omp parallel sections num_threads(3)
+    {
+        scenario(seed + 1, 5);
+#pragma omp section
+        scenario(seed + 2, 5);
+    }
+}
+
+static void *visitor(void *seed) {
+    scenario(*(unsigned *)seed, 8);
+    return NULL;
+}
+
+static void fork_beside_a_region(unsigned seed) {
+    pthread_t thread;
+    assert(!pthread_create(&thread, NULL, visitor, &seed));
+    usleep(seed % 700);
+#ifndef __SANITIZE_THREAD__
+    int status, child = fork();
+    if (child == 0) {
+        scenario(seed + 1, 4);
+        _exit(0);
+    }
+    while (waitpid(child, &status, 0) != child) {}
+    assert(status == 0);
+#endif
+    scenario(seed + 2, 8);
+    assert(!pthread_join(thread, NULL));
+}
+
+static void scenario(unsigned seed, int most) {
+    static void (*const all[])(unsigned) = {loops, ahead_of_a_slow_thread, barriers_under_signals, trees, dependences, no_starvation, cancellation, nested, fork_beside_a_region};
+    omp_set_num_threads(1 + pick(&seed, pick(&seed, 3) ? 4 : most));
+    unsigned choice = pick(&seed, most == MOST ? 9 : 7);
+    all[choice](rand_r(&seed));
+}
+
+int main(int argc, char **argv) {
+    assert(argc == 3);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL);
+    unsigned seed = atoi(argv[1]), count = 0;
+    for (double end = omp_get_wtime() + atoi(argv[2]); omp_get_wtime() < end; count++)
+        scenario(rand_r(&seed), MOST);
+    printf("%u scenarios\n", count);
+}
