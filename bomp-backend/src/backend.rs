@@ -66,8 +66,8 @@ pub unsafe trait Backend: Sync {
 
     /// The allocator. Without one, memory comes from [`Config::arena`](crate::Config::arena).
     ///
-    /// It may fail. The runtime's own requests are at most 4 KiB; only data whose size the program
-    /// chooses can be larger. The answer must never change.
+    /// It may fail. The runtime's own requests are at most 4 KiB; only the program's own data, and a
+    /// doacross loop on more than 15 threads, need more. The answer must never change.
     fn heap(&self) -> Option<&dyn GlobalAlloc> {
         None
     }

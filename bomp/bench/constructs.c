@@ -1,5 +1,5 @@
-/* The cost of one construct, in nanoseconds, on whichever runtime is loaded. Each checks its result.
- * The floors do the least that the hardware allows, on two threads of the same runtime. */
+/* The cost of one construct, in nanoseconds, on whichever runtime is loaded. Each checks its
+ * result. The floors do the least that the hardware allows, on two threads of the same runtime. */
 #define _GNU_SOURCE
 #include "../examples/example.h"
 #include <sched.h>
@@ -208,9 +208,7 @@ static void floor_hand_over(long n) {
     cells[0].value = 0;
 }
 
-static void floor_round_trip(long n) {
-    floor_hand_over(2 * n);
-}
+static void floor_round_trip(long n) { floor_hand_over(2 * n); }
 
 static void floor_barrier(long n) {
 #pragma omp parallel num_threads(2) firstprivate(n)
@@ -221,7 +219,8 @@ static void floor_barrier(long n) {
 }
 
 static void millisecond(void) {
-    for (double end = now() + 1e6; now() < end;) {}
+    for (double end = now() + 1e6; now() < end;) {
+    }
 }
 
 /* The time of 64 long tasks, in the way that the name says. */
@@ -260,7 +259,8 @@ static void hog(void) {
     CPU_SET(sched_getcpu(), &own);
     sched_setaffinity(0, sizeof own, &own);
     /* It ends by itself if its parent is gone. */
-    for (double end = now() + 300e9; now() < end;) {}
+    for (double end = now() + 300e9; now() < end;) {
+    }
 }
 
 /* Doubles the count until a run takes so long, and returns the median of five such runs. */
@@ -283,16 +283,25 @@ static double measure(void (*construct)(long), double nanos) {
     return times[2];
 }
 
-/* A virtual machine's cores are sometimes much further apart than at others. So the time of a round trip between them goes with each figure: the longer of one before and one after. */
+/* A virtual machine's cores are sometimes much further apart than at others. So the time of a round
+ * trip between them goes with each figure: the longer of one before and one after. */
 static void report(void (*construct)(long)) {
     double before = measure(floor_round_trip, 1e5), time = measure(construct, 3e6);
     printf("%f %f\n", time, fmax(before, measure(floor_round_trip, 1e5)));
 }
 
 int main(int argc, char **argv) {
-#define ROW(name) {#name, name}
-    static const struct { const char *name; void (*run)(long); } constructs[] = {
-        ROW(region), ROW(reduction), ROW(barrier), ROW(single), ROW(critical), ROW(lock), ROW(ordered), ROW(dynamic), ROW(guided), ROW(producer), ROW(tree), ROW(depend), ROW(taskloop), ROW(crowded), ROW(floor_hand_over), ROW(floor_round_trip), ROW(floor_barrier)};
+#define ROW(name)                                                                                  \
+    { #name, name }
+    static const struct {
+        const char *name;
+        void (*run)(long);
+    } constructs[] = {ROW(region),           ROW(reduction),    ROW(barrier),
+                      ROW(single),           ROW(critical),     ROW(lock),
+                      ROW(ordered),          ROW(dynamic),      ROW(guided),
+                      ROW(producer),         ROW(tree),         ROW(depend),
+                      ROW(taskloop),         ROW(crowded),      ROW(floor_hand_over),
+                      ROW(floor_round_trip), ROW(floor_barrier)};
     const char *name = argc == 2 ? argv[1] : "";
     threads = omp_get_max_threads();
     require(threads <= 256, "a team of at most 256");

@@ -16,7 +16,8 @@ static long place(unsigned free, unsigned left, unsigned right) {
 }
 
 int main(int argc, char **argv) {
-    static const long known[] = {1, 1, 0, 0, 2, 10, 4, 40, 92, 352, 724, 2680, 14200, 73712, 365596};
+    static const long known[] = {1,  1,   0,   0,    2,     10,    4,     40,
+                                 92, 352, 724, 2680, 14200, 73712, 365596};
     int side = size_argument(argc, argv, 1, 7, 14);
     long ways;
     double start = start_clock();

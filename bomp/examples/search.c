@@ -6,9 +6,7 @@ static long visited;
 #pragma omp threadprivate(visited)
 
 /* On average a node has just under one child, so most branches die at once and a few are huge. */
-static int children(uint64_t node) {
-    return node % 1000 < 249 ? 4 : 0;
-}
+static int children(uint64_t node) { return node % 1000 < 249 ? 4 : 0; }
 
 static void visit(uint64_t node, int count) {
     visited++;

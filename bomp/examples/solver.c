@@ -7,7 +7,8 @@ static double *values;
 static void assemble(int side) {
     int entries = 0;
     for (int row = 0; row < n; row++) {
-        int neighbours[] = {row - side, row % side ? row - 1 : -1, row, (row + 1) % side ? row + 1 : -1, row + side};
+        int neighbours[] = {row - side, row % side ? row - 1 : -1, row,
+                            (row + 1) % side ? row + 1 : -1, row + side};
         for (int k = 0; k < 5; k++)
             if (neighbours[k] >= 0 && neighbours[k] < n) {
                 columns[entries] = neighbours[k];
@@ -31,9 +32,7 @@ static double multiply(const double *x, double *y) {
     return dot;
 }
 
-static double answer(int row) {
-    return scramble(row) % 1000 / 1000.0;
-}
+static double answer(int row) { return scramble(row) % 1000 / 1000.0; }
 
 int main(int argc, char **argv) {
     int side = size_argument(argc, argv, 2, 24, 4000);

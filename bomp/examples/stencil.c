@@ -16,7 +16,8 @@ int main(int argc, char **argv) {
 #pragma omp parallel for
         for (int i = 1; i < side - 1; i++)
             for (int j = 1; j < side - 1; j++)
-                next[i][j] = now[i][j] / 2 + (now[i - 1][j] + now[i + 1][j] + now[i][j - 1] + now[i][j + 1]) / 8;
+                next[i][j] = now[i][j] / 2 +
+                             (now[i - 1][j] + now[i + 1][j] + now[i][j - 1] + now[i][j + 1]) / 8;
         void *old = now;
         now = next;
         next = old;

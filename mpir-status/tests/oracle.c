@@ -16,9 +16,16 @@ static void show(const char *label, MPI_Status *status) {
     MPI_Error_class(status->MPI_ERROR, &class);
     int source = status->MPI_SOURCE, tag = status->MPI_TAG;
     printf("%s ", label);
-    printf(source == MPI_ANY_SOURCE ? "Any " : source == MPI_PROC_NULL ? "ProcNull " : "Rank(%d) ", source);
+    printf(source == MPI_ANY_SOURCE  ? "Any "
+           : source == MPI_PROC_NULL ? "ProcNull "
+                                     : "Rank(%d) ",
+           source);
     printf(tag == MPI_ANY_TAG ? "Any " : "Value(%d) ", tag);
-    printf("%s ", class == MPI_SUCCESS ? "Success" : class == MPI_ERR_TRUNCATE ? "Truncate" : class == MPI_ERR_PENDING ? "Pending" : class == MPI_ERR_IN_STATUS ? "InStatus" : "Other");
+    printf("%s ", class == MPI_SUCCESS         ? "Success"
+                  : class == MPI_ERR_TRUNCATE  ? "Truncate"
+                  : class == MPI_ERR_PENDING   ? "Pending"
+                  : class == MPI_ERR_IN_STATUS ? "InStatus"
+                                               : "Other");
     printf("%lld %d %d:", (long long)bytes, ints, cancelled);
 #ifdef MPI_ABI_VERSION
     memcpy(words, status, sizeof words);

@@ -1,4 +1,5 @@
-/* A process to look at. It takes the name in its argument, says so, and for each byte of input runs itself afresh. */
+/* A process to look at. It takes the name in its argument, says so, and for each byte of input runs
+ * itself afresh. */
 #include <grp.h>
 #include <stdio.h>
 #include <sys/prctl.h>

@@ -15,3 +15,9 @@ pub mod stage;
 pub mod sysroot;
 pub mod test;
 pub mod workspace;
+
+/// The Rust in the guides is tested.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/porting.md")]
+#[doc = include_str!("../../README.md")]
+struct Guides;

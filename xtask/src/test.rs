@@ -35,7 +35,9 @@ pub fn run(options: &Options) -> Result<()> {
     for package in packages.iter().filter(|package| !package.is_for_c()) {
         let name = &package.name;
         if name == env!("CARGO_PKG_NAME") {
-            stages.push(Stage::new(name, move || test(sh, name, &["--lib"])));
+            stages.push(Stage::new(name, move || {
+                test(sh, name, &["--lib"]).and(test(sh, name, &["--doc"]))
+            }));
             stages.extend(
                 package
                     .targets("test")
@@ -105,5 +107,5 @@ fn thread_sanitizer(sh: &Shell) -> Result<()> {
             -Wl,--whole-archive {sanitizer} -Wl,--no-whole-archive -lm -o {program}"
     )
     .run()?;
-    Ok(cmd!(sh, "timeout 600 {program} 1 30").env("PORT", "wait").run()?)
+    Ok(cmd!(sh, "timeout 600 {program} 1 30").env("PORT", "wait large").run()?)
 }

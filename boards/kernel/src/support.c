@@ -25,7 +25,9 @@ static struct __lock output_lock, atomic_lock;
 
 void __retarget_lock_acquire_recursive(struct __lock *lock) {
     unsigned own = board_core() + 1, seen = 0;
-    while (!__atomic_compare_exchange_n(&lock->owner, &seen, own, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED) && seen != own)
+    while (!__atomic_compare_exchange_n(&lock->owner, &seen, own, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED) &&
+           seen != own)
         seen = 0;
     lock->depth++;
 }
@@ -36,19 +38,20 @@ void __retarget_lock_release_recursive(struct __lock *lock) {
 }
 
 /* The locks of files are all the library's own. */
-void __retarget_lock_init(struct __lock **lock) {
-    *lock = &__lock___libc_recursive_mutex;
-}
+void __retarget_lock_init(struct __lock **lock) { *lock = &__lock___libc_recursive_mutex; }
 
-void __retarget_lock_close(struct __lock *lock) {
-    (void)lock;
-}
+void __retarget_lock_close(struct __lock *lock) { (void)lock; }
 
 #define ALIAS(name) __attribute__((alias(#name)))
 void __retarget_lock_acquire(struct __lock *) ALIAS(__retarget_lock_acquire_recursive);
 void __retarget_lock_release(struct __lock *) ALIAS(__retarget_lock_release_recursive);
 
-#define LOCKED(lock, ...) do { __retarget_lock_acquire(&lock); __VA_ARGS__; __retarget_lock_release(&lock); } while (0)
+#define LOCKED(lock, ...)                                                                          \
+    do {                                                                                           \
+        __retarget_lock_acquire(&lock);                                                            \
+        __VA_ARGS__;                                                                               \
+        __retarget_lock_release(&lock);                                                            \
+    } while (0)
 
 /* Output goes out by the line. */
 static char pending[256];
@@ -57,7 +60,8 @@ static bool is_pending_error;
 
 static int flush(FILE *stream) {
     (void)stream;
-    LOCKED(output_lock, if (pending_length) board_write(is_pending_error, pending, pending_length); pending_length = 0);
+    LOCKED(output_lock, if (pending_length) board_write(is_pending_error, pending, pending_length);
+           pending_length = 0);
     return 0;
 }
 
@@ -78,7 +82,8 @@ static int get_nothing(FILE *stream) {
     return _FDEV_EOF;
 }
 
-static FILE streams[] = {FDEV_SETUP_STREAM(put, get_nothing, flush, _FDEV_SETUP_RW), FDEV_SETUP_STREAM(put, NULL, flush, _FDEV_SETUP_WRITE)};
+static FILE streams[] = {FDEV_SETUP_STREAM(put, get_nothing, flush, _FDEV_SETUP_RW),
+                         FDEV_SETUP_STREAM(put, NULL, flush, _FDEV_SETUP_WRITE)};
 FILE *const stdin = streams, *const stdout = streams, *const stderr = streams + 1;
 
 /* The library's own versions of these take no lock, so threads' lines would be mixed. */
@@ -125,44 +130,53 @@ unsigned sleep(unsigned seconds) {
     return 0;
 }
 
-/* Atomics that the processor lacks. GCC reads and writes small objects directly, so those are updated within their word; larger ones are under a lock. */
+/* Atomics that the processor lacks. GCC reads and writes small objects directly, so those are
+ * updated within their word; larger ones are under a lock. */
 #define NAMED(name) __asm__("__atomic_" #name)
 
-#define IN_WORD(size, type) \
-    bool swap_if_##size(type *object, type *expected, type desired) NAMED(compare_exchange_##size); \
-    bool swap_if_##size(type *object, type *expected, type desired) { \
-        uint32_t *word = (uint32_t *)((uintptr_t)object & ~(uintptr_t)3), old = __atomic_load_n(word, __ATOMIC_SEQ_CST); \
-        unsigned shift = 8 * ((uintptr_t)object & 3); \
-        while ((type)(old >> shift) == *expected) \
-            if (__atomic_compare_exchange_n(word, &old, old ^ (uint32_t)(*expected ^ desired) << shift, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) \
-                return true; \
-        *expected = old >> shift; \
-        return false; \
+#define IN_WORD(size, type)                                                                        \
+    bool swap_if_##size(type *object, type *expected, type desired)                                \
+        NAMED(compare_exchange_##size);                                                            \
+    bool swap_if_##size(type *object, type *expected, type desired) {                              \
+        uint32_t *word = (uint32_t *)((uintptr_t)object & ~(uintptr_t)3),                          \
+                 old = __atomic_load_n(word, __ATOMIC_SEQ_CST);                                    \
+        unsigned shift = 8 * ((uintptr_t)object & 3);                                              \
+        while ((type)(old >> shift) == *expected)                                                  \
+            if (__atomic_compare_exchange_n(word, &old,                                            \
+                                            old ^ (uint32_t)(*expected ^ desired) << shift, false, \
+                                            __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))                   \
+                return true;                                                                       \
+        *expected = old >> shift;                                                                  \
+        return false;                                                                              \
     }
 
-#define UNDER_LOCK(size, type) \
-    bool swap_if_##size(type *object, type *expected, type desired) NAMED(compare_exchange_##size); \
-    bool swap_if_##size(type *object, type *expected, type desired) { \
-        type old; \
-        LOCKED(atomic_lock, old = *object; if (old == *expected) *object = desired); \
-        bool is_same = old == *expected; \
-        *expected = old; \
-        return is_same; \
+#define UNDER_LOCK(size, type)                                                                     \
+    bool swap_if_##size(type *object, type *expected, type desired)                                \
+        NAMED(compare_exchange_##size);                                                            \
+    bool swap_if_##size(type *object, type *expected, type desired) {                              \
+        type old;                                                                                  \
+        LOCKED(atomic_lock, old = *object; if (old == *expected) *object = desired);               \
+        bool is_same = old == *expected;                                                           \
+        *expected = old;                                                                           \
+        return is_same;                                                                            \
     }
 
-#define UPDATE(size, type, name, result) \
-    type name##_##size(type *object, type value) NAMED(name##_##size); \
-    type name##_##size(type *object, type value) { \
-        type old = 0; \
-        (void)value; \
-        while (!swap_if_##size(object, &old, result)) {} \
-        return old; \
+#define UPDATE(size, type, name, result)                                                           \
+    type name##_##size(type *object, type value) NAMED(name##_##size);                             \
+    type name##_##size(type *object, type value) {                                                 \
+        type old = 0;                                                                              \
+        (void)value;                                                                               \
+        while (!swap_if_##size(object, &old, result)) {                                            \
+        }                                                                                          \
+        return old;                                                                                \
     }
 
-#define UPDATES(size, type) \
-    UPDATE(size, type, load, old) UPDATE(size, type, store, value) UPDATE(size, type, exchange, value) \
-    UPDATE(size, type, fetch_add, old + value) UPDATE(size, type, fetch_sub, old - value) \
-    UPDATE(size, type, fetch_and, old & value) UPDATE(size, type, fetch_or, old | value) UPDATE(size, type, fetch_xor, old ^ value)
+#define UPDATES(size, type)                                                                        \
+    UPDATE(size, type, load, old)                                                                  \
+    UPDATE(size, type, store, value) UPDATE(size, type, exchange, value)                           \
+        UPDATE(size, type, fetch_add, old + value) UPDATE(size, type, fetch_sub, old - value)      \
+            UPDATE(size, type, fetch_and, old &value) UPDATE(size, type, fetch_or, old | value)    \
+                UPDATE(size, type, fetch_xor, old ^ value)
 
 IN_WORD(1, uint8_t)
 UPDATES(1, uint8_t)

@@ -16,9 +16,11 @@ static struct hart {
 
 _Alignas(16) char stacks[HARTS][1 << 16];
 
-/* With -fno-toplevel-reorder this comes first. A software interrupt ends a wfi, but is not taken. */
-__asm__(".globl _start\n_start: li t0, 1 << 13; csrs mstatus, t0; csrsi mie, 8\n"
-        "csrr a0, mhartid; addi t0, a0, 1; slli t0, t0, 16; la sp, stacks; add sp, sp, t0; j start");
+/* With -fno-toplevel-reorder this comes first. A software interrupt ends a wfi, but is not taken.
+ */
+__asm__(
+    ".globl _start\n_start: li t0, 1 << 13; csrs mstatus, t0; csrsi mie, 8\n"
+    "csrr a0, mhartid; addi t0, a0, 1; slli t0, t0, 16; la sp, stacks; add sp, sp, t0; j start");
 
 static uintptr_t get_thread(void *context) {
     uintptr_t hart;
@@ -43,7 +45,8 @@ static void unpark(void *context, uintptr_t hart) {
 }
 
 /* Only hart 0 starts threads, as regions do not nest here. */
-static int thread_create(void *context, void (*entry)(void *), void *argument, size_t stack_size, uint32_t processor, uintptr_t *thread) {
+static int thread_create(void *context, void (*entry)(void *), void *argument, size_t stack_size,
+                         uint32_t processor, uintptr_t *thread) {
     if (processor == 0 || harts[processor].entry)
         return 1;
     harts[processor].argument = argument;
@@ -53,7 +56,8 @@ static int thread_create(void *context, void (*entry)(void *), void *argument, s
 }
 
 static void thread_join(void *context, uintptr_t hart) {
-    while (harts[hart].entry) {}
+    while (harts[hart].entry) {
+    }
 }
 
 static void message(void *context, const char *text, size_t length) {
@@ -92,12 +96,24 @@ void start(uintptr_t hart) {
     }
     static char arena[64 << 10];
     static const struct bomp_table table = {
-        .size = sizeof table, .version = BOMP_VERSION, .get_tls = get_tls, .set_tls = set_tls,
-        .thread_create = thread_create, .get_thread = get_thread, .park = park, .unpark = unpark,
-        .thread_join = thread_join, .nanos = nanos, .message = message, .abort = fail,
+        .size = sizeof table,
+        .version = BOMP_VERSION,
+        .get_tls = get_tls,
+        .set_tls = set_tls,
+        .thread_create = thread_create,
+        .get_thread = get_thread,
+        .park = park,
+        .unpark = unpark,
+        .thread_join = thread_join,
+        .nanos = nanos,
+        .message = message,
+        .abort = fail,
     };
     static const struct bomp_config config = {
-        .size = sizeof config, .processors = HARTS, .arena = arena, .arena_size = sizeof arena,
+        .size = sizeof config,
+        .processors = HARTS,
+        .arena = arena,
+        .arena_size = sizeof arena,
     };
     const char *fault = bomp_check(&table, HARTS);
     if (fault || (fault = bomp_install(&table, &config)))

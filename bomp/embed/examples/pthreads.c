@@ -31,12 +31,20 @@ static int thread_create(void *context, void (*entry)(void *), void *argument, s
 __attribute__((constructor)) static void install(void) {
     static char arena[16 << 20];
     struct bomp_table table = {
-        .size = sizeof table, .version = BOMP_VERSION, .get_tls = get_tls, .set_tls = set_tls,
-        .thread_create = thread_create, .get_thread = get_thread, .park = park, .unpark = unpark,
+        .size = sizeof table,
+        .version = BOMP_VERSION,
+        .get_tls = get_tls,
+        .set_tls = set_tls,
+        .thread_create = thread_create,
+        .get_thread = get_thread,
+        .park = park,
+        .unpark = unpark,
     };
     struct bomp_config config = {
-        .size = sizeof config, .processors = sysconf(_SC_NPROCESSORS_ONLN),
-        .arena = arena, .arena_size = sizeof arena,
+        .size = sizeof config,
+        .processors = sysconf(_SC_NPROCESSORS_ONLN),
+        .arena = arena,
+        .arena_size = sizeof arena,
     };
     const char *fault = bomp_check(&table, config.processors);
     if (fault || (fault = bomp_install(&table, &config))) {

@@ -33,9 +33,10 @@ struct bomp_table {
     void (*set_tls)(void *context, void *pointer);
 
     /* Required: starts a thread that calls entry(argument), and sees all that the caller has
-     * written. A stack_size of zero asks for the default, and processor is a hint. Returns zero, with
-     * any name for thread_join in *thread; or an error number, and the team is smaller. */
-    int (*thread_create)(void *context, void (*entry)(void *), void *argument, size_t stack_size, uint32_t processor, uintptr_t *thread);
+     * written. A stack_size of zero asks for the default, and processor is a hint. Returns zero,
+     * with any name for thread_join in *thread; or an error number, and the team is smaller. */
+    int (*thread_create)(void *context, void (*entry)(void *), void *argument, size_t stack_size,
+                         uint32_t processor, uintptr_t *thread);
 
     /* Required without wait: a binary semaphore for each thread, the first one included. An unpark
      * that comes first is remembered. park may return early. With no timer, it lets other threads
@@ -52,7 +53,8 @@ struct bomp_table {
     /* The kernel's own teams, used in place of the pool. start_processing returns a size from 1 to
      * threads, without waiting; for each index from 1 to below that size, a thread of its own calls
      * entry(argument, index). end_processing waits until all of those have returned. */
-    uint32_t (*start_processing)(void *context, void (*entry)(void *, uint32_t), void *argument, uint32_t threads, uintptr_t *team);
+    uint32_t (*start_processing)(void *context, void (*entry)(void *, uint32_t), void *argument,
+                                 uint32_t threads, uintptr_t *team);
     void (*end_processing)(void *context, uintptr_t team);
 
     /* Called by each thread of a team of two or more as it enters a region, for gang scheduling. */
@@ -71,7 +73,8 @@ struct bomp_table {
     void (*thread_exit)(void *context);
 
     /* Memory, used in place of the arena. alloc may return null. The runtime's own requests are at
-     * most 4 KiB; only data whose size the program chooses can be larger. */
+     * most 4 KiB; only the program's own data, and a doacross loop on more than 15 threads, need
+     * more. */
     void *(*alloc)(void *context, size_t size, size_t alignment);
     void (*free)(void *context, void *memory, size_t size, size_t alignment);
 
@@ -86,30 +89,33 @@ struct bomp_table {
 };
 
 struct bomp_config {
-    size_t size;          /* sizeof (struct bomp_config) */
-    uint32_t processors;  /* Also the default size of a team. */
-    size_t stack_size;    /* For each new thread; zero leaves it to thread_create. */
-    void *arena;          /* Memory for a table without alloc. It must last until bomp_shutdown. */
+    size_t size;         /* sizeof (struct bomp_config) */
+    uint32_t processors; /* Also the default size of a team. */
+    size_t stack_size;   /* For each new thread; zero leaves it to thread_create. */
+    void *arena;         /* Memory for a table without alloc. It must last until bomp_shutdown. */
     size_t arena_size;
-    const char *settings; /* Null, or as "OMP_NUM_THREADS=4 OMP_SCHEDULE=guided"; it must last too. */
+    const char
+        *settings; /* Null, or as "OMP_NUM_THREADS=4 OMP_SCHEDULE=guided"; it must last too. */
 };
 
-/* These three return null, or a message that lasts until one of them is called again. Only one thread
- * may be in them at a time. */
+/* These three return null, or a message that lasts until one of them is called again. Only one
+ * thread may be in them at a time. */
 
 /* Copies the table, and reads the settings. No OpenMP code may run before it has succeeded. */
 const char *bomp_install(const struct bomp_table *table, const struct bomp_config *config);
 
 /* The same with no setting read, which leaves out half the code of a small program. */
-const char *bomp_install_without_settings(const struct bomp_table *table, const struct bomp_config *config);
+const char *bomp_install_without_settings(const struct bomp_table *table,
+                                          const struct bomp_config *config);
 
 /* Tries each slot, before bomp_install, and names the first that does not keep its contract; the
  * program should then end. Some faults can only show as a hang, so it first gives the name of each
  * slot to the message slot. */
 const char *bomp_check(const struct bomp_table *table, uint32_t processors);
 
-/* Ends the workers, and frees all memory; a table can then be installed again. No region or task may
- * be under way, and every other thread that has used OpenMP has ended or called bomp_thread_ended. */
+/* Ends the workers, and frees all memory; a table can then be installed again. No region or task
+ * may be under way, and every other thread that has used OpenMP has ended or called
+ * bomp_thread_ended. */
 void bomp_shutdown(void);
 
 /* Frees what the runtime holds for the calling thread, which is outside all OpenMP constructs. */

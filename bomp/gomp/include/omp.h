@@ -21,62 +21,159 @@ extern "C" {
 typedef __INTPTR_TYPE__ omp_intptr_t;
 typedef __UINTPTR_TYPE__ omp_uintptr_t;
 
-typedef struct { unsigned opaque; } omp_lock_t;
-typedef struct { unsigned opaque[2]; void *owner; } omp_nest_lock_t;
-typedef struct omp_depend_t { void *opaque[2]; } omp_depend_t;
+typedef struct {
+    unsigned opaque;
+} omp_lock_t;
+typedef struct {
+    unsigned opaque[2];
+    void *owner;
+} omp_nest_lock_t;
+typedef struct omp_depend_t {
+    void *opaque[2];
+} omp_depend_t;
 
 /* GCC knows some of these enumerations by their tags. Their largest values fix their sizes. */
 __extension__ typedef enum omp_sched_t {
-    omp_sched_static = 1, omp_sched_dynamic, omp_sched_guided, omp_sched_auto, omp_sched_monotonic = 0x80000000u
+    omp_sched_static = 1,
+    omp_sched_dynamic,
+    omp_sched_guided,
+    omp_sched_auto,
+    omp_sched_monotonic = 0x80000000u
 } omp_sched_t;
 
 typedef enum omp_proc_bind_t {
-    omp_proc_bind_false, omp_proc_bind_true, omp_proc_bind_primary, omp_proc_bind_master = omp_proc_bind_primary, omp_proc_bind_close, omp_proc_bind_spread, bomp_proc_bind_limit = __INT_MAX__
+    omp_proc_bind_false,
+    omp_proc_bind_true,
+    omp_proc_bind_primary,
+    omp_proc_bind_master = omp_proc_bind_primary,
+    omp_proc_bind_close,
+    omp_proc_bind_spread,
+    bomp_proc_bind_limit = __INT_MAX__
 } omp_proc_bind_t;
 
 typedef enum omp_sync_hint_t {
-    omp_sync_hint_none = 0, omp_sync_hint_uncontended = 1, omp_sync_hint_contended = 2, omp_sync_hint_nonspeculative = 4, omp_sync_hint_speculative = 8,
-    omp_lock_hint_none = 0, omp_lock_hint_uncontended = 1, omp_lock_hint_contended = 2, omp_lock_hint_nonspeculative = 4, omp_lock_hint_speculative = 8
+    omp_sync_hint_none = 0,
+    omp_sync_hint_uncontended = 1,
+    omp_sync_hint_contended = 2,
+    omp_sync_hint_nonspeculative = 4,
+    omp_sync_hint_speculative = 8,
+    omp_lock_hint_none = 0,
+    omp_lock_hint_uncontended = 1,
+    omp_lock_hint_contended = 2,
+    omp_lock_hint_nonspeculative = 4,
+    omp_lock_hint_speculative = 8
 } omp_sync_hint_t;
 typedef omp_sync_hint_t omp_lock_hint_t;
 
 typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard } omp_pause_resource_t;
 
 __extension__ typedef enum omp_memspace_handle_t BOMP_HANDLE {
-    omp_default_mem_space, omp_large_cap_mem_space, omp_const_mem_space, omp_high_bw_mem_space, omp_low_lat_mem_space, bomp_memspace_limit = __UINTPTR_MAX__
+    omp_default_mem_space,
+    omp_large_cap_mem_space,
+    omp_const_mem_space,
+    omp_high_bw_mem_space,
+    omp_low_lat_mem_space,
+    bomp_memspace_limit = __UINTPTR_MAX__
 } omp_memspace_handle_t;
 
 __extension__ typedef enum omp_allocator_handle_t BOMP_HANDLE {
-    omp_null_allocator, omp_default_mem_alloc, omp_large_cap_mem_alloc, omp_const_mem_alloc, omp_high_bw_mem_alloc, omp_low_lat_mem_alloc, omp_cgroup_mem_alloc, omp_pteam_mem_alloc, omp_thread_mem_alloc, bomp_allocator_limit = __UINTPTR_MAX__
+    omp_null_allocator,
+    omp_default_mem_alloc,
+    omp_large_cap_mem_alloc,
+    omp_const_mem_alloc,
+    omp_high_bw_mem_alloc,
+    omp_low_lat_mem_alloc,
+    omp_cgroup_mem_alloc,
+    omp_pteam_mem_alloc,
+    omp_thread_mem_alloc,
+    bomp_allocator_limit = __UINTPTR_MAX__
 } omp_allocator_handle_t;
 
-__extension__ typedef enum omp_event_handle_t BOMP_HANDLE { bomp_event_limit = __UINTPTR_MAX__ } omp_event_handle_t;
+__extension__ typedef enum omp_event_handle_t BOMP_HANDLE {
+    bomp_event_limit = __UINTPTR_MAX__
+} omp_event_handle_t;
 
-__extension__ typedef enum omp_interop_t BOMP_HANDLE { omp_interop_none, bomp_interop_limit = __UINTPTR_MAX__ } omp_interop_t;
+__extension__ typedef enum omp_interop_t BOMP_HANDLE {
+    omp_interop_none,
+    bomp_interop_limit = __UINTPTR_MAX__
+} omp_interop_t;
 
 typedef enum omp_alloctrait_key_t {
-    omp_atk_sync_hint = 1, omp_atk_alignment, omp_atk_access, omp_atk_pool_size, omp_atk_fallback, omp_atk_fb_data, omp_atk_pinned, omp_atk_partition, bomp_atk_limit = __INT_MAX__
+    omp_atk_sync_hint = 1,
+    omp_atk_alignment,
+    omp_atk_access,
+    omp_atk_pool_size,
+    omp_atk_fallback,
+    omp_atk_fb_data,
+    omp_atk_pinned,
+    omp_atk_partition,
+    bomp_atk_limit = __INT_MAX__
 } omp_alloctrait_key_t;
 
 typedef enum omp_alloctrait_value_t {
-    omp_atv_false, omp_atv_true, omp_atv_contended = 3, omp_atv_uncontended, omp_atv_serialized, omp_atv_sequential = omp_atv_serialized, omp_atv_private, omp_atv_all, omp_atv_thread, omp_atv_pteam, omp_atv_cgroup, omp_atv_default_mem_fb, omp_atv_null_fb, omp_atv_abort_fb, omp_atv_allocator_fb, omp_atv_environment, omp_atv_nearest, omp_atv_blocked, omp_atv_interleaved
+    omp_atv_false,
+    omp_atv_true,
+    omp_atv_contended = 3,
+    omp_atv_uncontended,
+    omp_atv_serialized,
+    omp_atv_sequential = omp_atv_serialized,
+    omp_atv_private,
+    omp_atv_all,
+    omp_atv_thread,
+    omp_atv_pteam,
+    omp_atv_cgroup,
+    omp_atv_default_mem_fb,
+    omp_atv_null_fb,
+    omp_atv_abort_fb,
+    omp_atv_allocator_fb,
+    omp_atv_environment,
+    omp_atv_nearest,
+    omp_atv_blocked,
+    omp_atv_interleaved
 } omp_alloctrait_value_t;
 #define omp_atv_default ((omp_uintptr_t)-1)
 
-typedef struct omp_alloctrait_t { omp_alloctrait_key_t key; omp_uintptr_t value; } omp_alloctrait_t;
+typedef struct omp_alloctrait_t {
+    omp_alloctrait_key_t key;
+    omp_uintptr_t value;
+} omp_alloctrait_t;
 
 enum { omp_initial_device = -1, omp_invalid_device = -4, omp_default_device = -5 };
 
 typedef enum omp_interop_fr_t {
-    omp_ifr_cuda = 1, omp_ifr_cuda_driver, omp_ifr_opencl, omp_ifr_sycl, omp_ifr_hip, omp_ifr_level_zero, omp_ifr_hsa, omp_ifr_last = omp_ifr_hsa
+    omp_ifr_cuda = 1,
+    omp_ifr_cuda_driver,
+    omp_ifr_opencl,
+    omp_ifr_sycl,
+    omp_ifr_hip,
+    omp_ifr_level_zero,
+    omp_ifr_hsa,
+    omp_ifr_last = omp_ifr_hsa
 } omp_interop_fr_t;
 
 typedef enum omp_interop_property_t {
-    omp_ipr_first = -9, omp_ipr_targetsync = omp_ipr_first, omp_ipr_device_context, omp_ipr_device, omp_ipr_platform, omp_ipr_device_num, omp_ipr_vendor_name, omp_ipr_vendor, omp_ipr_fr_name, omp_ipr_fr_id
+    omp_ipr_first = -9,
+    omp_ipr_targetsync = omp_ipr_first,
+    omp_ipr_device_context,
+    omp_ipr_device,
+    omp_ipr_platform,
+    omp_ipr_device_num,
+    omp_ipr_vendor_name,
+    omp_ipr_vendor,
+    omp_ipr_fr_name,
+    omp_ipr_fr_id
 } omp_interop_property_t;
 
 typedef enum omp_interop_rc_t {
-    omp_irc_other = -6, omp_irc_type_str, omp_irc_type_ptr, omp_irc_type_int, omp_irc_out_of_range, omp_irc_empty, omp_irc_success, omp_irc_no_value, bomp_irc_limit = __INT_MAX__
+    omp_irc_other = -6,
+    omp_irc_type_str,
+    omp_irc_type_ptr,
+    omp_irc_type_int,
+    omp_irc_out_of_range,
+    omp_irc_empty,
+    omp_irc_success,
+    omp_irc_no_value,
+    bomp_irc_limit = __INT_MAX__
 } omp_interop_rc_t;
 
 /* Threads and teams. */
@@ -146,19 +243,31 @@ void omp_get_partition_place_nums(int *places) BOMP_NOTHROW;
 void omp_set_affinity_format(const char *format) BOMP_NOTHROW;
 __SIZE_TYPE__ omp_get_affinity_format(char *buffer, __SIZE_TYPE__ size) BOMP_NOTHROW;
 void omp_display_affinity(const char *format) BOMP_NOTHROW;
-__SIZE_TYPE__ omp_capture_affinity(char *buffer, __SIZE_TYPE__ size, const char *format) BOMP_NOTHROW;
+__SIZE_TYPE__ omp_capture_affinity(char *buffer, __SIZE_TYPE__ size,
+                                   const char *format) BOMP_NOTHROW;
 
 /* Allocators. */
-omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t space, int count, const omp_alloctrait_t traits[]) BOMP_NOTHROW;
+omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t space, int count,
+                                          const omp_alloctrait_t traits[]) BOMP_NOTHROW;
 void omp_destroy_allocator(omp_allocator_handle_t allocator) BOMP_NOTHROW;
 void omp_set_default_allocator(omp_allocator_handle_t allocator) BOMP_NOTHROW;
 omp_allocator_handle_t omp_get_default_allocator(void) BOMP_NOTHROW;
-void *omp_alloc(__SIZE_TYPE__ size, omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
-void *omp_aligned_alloc(__SIZE_TYPE__ alignment, __SIZE_TYPE__ size, omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
-void *omp_calloc(__SIZE_TYPE__ count, __SIZE_TYPE__ size, omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
-void *omp_aligned_calloc(__SIZE_TYPE__ alignment, __SIZE_TYPE__ count, __SIZE_TYPE__ size, omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
-void *omp_realloc(void *memory, __SIZE_TYPE__ size, omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator), omp_allocator_handle_t old_allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
-void omp_free(void *memory, omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
+void *omp_alloc(__SIZE_TYPE__ size,
+                omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
+void *
+omp_aligned_alloc(__SIZE_TYPE__ alignment, __SIZE_TYPE__ size,
+                  omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
+void *omp_calloc(__SIZE_TYPE__ count, __SIZE_TYPE__ size,
+                 omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
+void *
+omp_aligned_calloc(__SIZE_TYPE__ alignment, __SIZE_TYPE__ count, __SIZE_TYPE__ size,
+                   omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
+void *
+omp_realloc(void *memory, __SIZE_TYPE__ size,
+            omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator),
+            omp_allocator_handle_t old_allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
+void omp_free(void *memory,
+              omp_allocator_handle_t allocator BOMP_DEFAULT(omp_null_allocator)) BOMP_NOTHROW;
 
 /* Devices, of which the host is the only one. */
 int omp_get_num_devices(void) BOMP_NOTHROW;
@@ -174,22 +283,43 @@ void omp_target_free(void *memory, int device) BOMP_NOTHROW;
 int omp_target_is_present(const void *memory, int device) BOMP_NOTHROW;
 int omp_target_is_accessible(const void *memory, __SIZE_TYPE__ size, int device) BOMP_NOTHROW;
 void *omp_get_mapped_ptr(const void *memory, int device) BOMP_NOTHROW;
-int omp_target_associate_ptr(const void *memory, const void *on_device, __SIZE_TYPE__ size, __SIZE_TYPE__ offset, int device) BOMP_NOTHROW;
+int omp_target_associate_ptr(const void *memory, const void *on_device, __SIZE_TYPE__ size,
+                             __SIZE_TYPE__ offset, int device) BOMP_NOTHROW;
 int omp_target_disassociate_ptr(const void *memory, int device) BOMP_NOTHROW;
-int omp_target_memcpy(void *to, const void *from, __SIZE_TYPE__ length, __SIZE_TYPE__ to_offset, __SIZE_TYPE__ from_offset, int to_device, int from_device) BOMP_NOTHROW;
-int omp_target_memcpy_async(void *to, const void *from, __SIZE_TYPE__ length, __SIZE_TYPE__ to_offset, __SIZE_TYPE__ from_offset, int to_device, int from_device, int count, omp_depend_t *objects BOMP_DEFAULT(0)) BOMP_NOTHROW;
-int omp_target_memcpy_rect(void *to, const void *from, __SIZE_TYPE__ element_size, int rank, const __SIZE_TYPE__ *volume, const __SIZE_TYPE__ *to_offsets, const __SIZE_TYPE__ *from_offsets, const __SIZE_TYPE__ *to_dimensions, const __SIZE_TYPE__ *from_dimensions, int to_device, int from_device) BOMP_NOTHROW;
-int omp_target_memcpy_rect_async(void *to, const void *from, __SIZE_TYPE__ element_size, int rank, const __SIZE_TYPE__ *volume, const __SIZE_TYPE__ *to_offsets, const __SIZE_TYPE__ *from_offsets, const __SIZE_TYPE__ *to_dimensions, const __SIZE_TYPE__ *from_dimensions, int to_device, int from_device, int count, omp_depend_t *objects BOMP_DEFAULT(0)) BOMP_NOTHROW;
+int omp_target_memcpy(void *to, const void *from, __SIZE_TYPE__ length, __SIZE_TYPE__ to_offset,
+                      __SIZE_TYPE__ from_offset, int to_device, int from_device) BOMP_NOTHROW;
+int omp_target_memcpy_async(void *to, const void *from, __SIZE_TYPE__ length,
+                            __SIZE_TYPE__ to_offset, __SIZE_TYPE__ from_offset, int to_device,
+                            int from_device, int count,
+                            omp_depend_t *objects BOMP_DEFAULT(0)) BOMP_NOTHROW;
+int omp_target_memcpy_rect(void *to, const void *from, __SIZE_TYPE__ element_size, int rank,
+                           const __SIZE_TYPE__ *volume, const __SIZE_TYPE__ *to_offsets,
+                           const __SIZE_TYPE__ *from_offsets, const __SIZE_TYPE__ *to_dimensions,
+                           const __SIZE_TYPE__ *from_dimensions, int to_device,
+                           int from_device) BOMP_NOTHROW;
+int omp_target_memcpy_rect_async(void *to, const void *from, __SIZE_TYPE__ element_size, int rank,
+                                 const __SIZE_TYPE__ *volume, const __SIZE_TYPE__ *to_offsets,
+                                 const __SIZE_TYPE__ *from_offsets,
+                                 const __SIZE_TYPE__ *to_dimensions,
+                                 const __SIZE_TYPE__ *from_dimensions, int to_device,
+                                 int from_device, int count,
+                                 omp_depend_t *objects BOMP_DEFAULT(0)) BOMP_NOTHROW;
 void *omp_target_memset(void *memory, int value, __SIZE_TYPE__ length, int device) BOMP_NOTHROW;
-void *omp_target_memset_async(void *memory, int value, __SIZE_TYPE__ length, int device, int count, omp_depend_t *objects BOMP_DEFAULT(0)) BOMP_NOTHROW;
+void *omp_target_memset_async(void *memory, int value, __SIZE_TYPE__ length, int device, int count,
+                              omp_depend_t *objects BOMP_DEFAULT(0)) BOMP_NOTHROW;
 
 /* Foreign runtimes, of which there are none. */
 int omp_get_num_interop_properties(omp_interop_t object) BOMP_NOTHROW;
-omp_intptr_t omp_get_interop_int(omp_interop_t object, omp_interop_property_t property, omp_interop_rc_t *result BOMP_DEFAULT(0)) BOMP_NOTHROW;
-void *omp_get_interop_ptr(omp_interop_t object, omp_interop_property_t property, omp_interop_rc_t *result BOMP_DEFAULT(0)) BOMP_NOTHROW;
-const char *omp_get_interop_str(omp_interop_t object, omp_interop_property_t property, omp_interop_rc_t *result BOMP_DEFAULT(0)) BOMP_NOTHROW;
-const char *omp_get_interop_name(omp_interop_t object, omp_interop_property_t property) BOMP_NOTHROW;
-const char *omp_get_interop_type_desc(omp_interop_t object, omp_interop_property_t property) BOMP_NOTHROW;
+omp_intptr_t omp_get_interop_int(omp_interop_t object, omp_interop_property_t property,
+                                 omp_interop_rc_t *result BOMP_DEFAULT(0)) BOMP_NOTHROW;
+void *omp_get_interop_ptr(omp_interop_t object, omp_interop_property_t property,
+                          omp_interop_rc_t *result BOMP_DEFAULT(0)) BOMP_NOTHROW;
+const char *omp_get_interop_str(omp_interop_t object, omp_interop_property_t property,
+                                omp_interop_rc_t *result BOMP_DEFAULT(0)) BOMP_NOTHROW;
+const char *omp_get_interop_name(omp_interop_t object,
+                                 omp_interop_property_t property) BOMP_NOTHROW;
+const char *omp_get_interop_type_desc(omp_interop_t object,
+                                      omp_interop_property_t property) BOMP_NOTHROW;
 const char *omp_get_interop_rc_desc(omp_interop_t object, omp_interop_rc_t result) BOMP_NOTHROW;
 
 #ifdef __cplusplus

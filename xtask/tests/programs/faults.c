@@ -22,10 +22,13 @@ int main(int argc, char **argv) {
             recurse();
         if (!strcmp(fault, "abort"))
             abort();
-        while (!strcmp(fault, "hang") && forever) {}
-        /* Whether the program or the runtime is the one that then needs memory, it must not hang. */
+        while (!strcmp(fault, "hang") && forever) {
+        }
+        /* Whether the program or the runtime is the one that then needs memory, it must not hang.
+         */
         for (size_t size = 1 << 28; size; size /= 2)
-            while ((pointer = malloc(size))) {}
+            while ((pointer = malloc(size))) {
+            }
 #pragma omp parallel
         forever = 0;
     }

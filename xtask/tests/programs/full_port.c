@@ -1,8 +1,9 @@
 /* A port that fills every slot. As the program ends, it shuts the runtime down, makes sure that
- * nothing is left, does the same on the other way of sleeping, and names the slots that were called.
+ * nothing is left, does the same on the other way of sleeping, and names the slots that were
+ * called.
  *
- * The words in $PORT: "wait" for a futex, "teams" for its own teams, and "chaos" to wake early and
- * to fail allocations. */
+ * The words in $PORT: "wait" for a futex, "teams" for its own teams, "chaos" to wake early and
+ * to fail allocations, and "large" to allow those that only large teams need. */
 #define _GNU_SOURCE
 #include <assert.h>
 #include <bomp.h>
@@ -17,14 +18,15 @@
 
 /* Relaxed throughout, so that ThreadSanitizer sees no order that the runtime does not make. */
 #define ADD(counter, amount) __atomic_fetch_add(&(counter), amount, __ATOMIC_RELAXED)
-#define SLOT(type, name, ...) \
-    static int calls_of_##name; \
+#define SLOT(type, name, ...)                                                                      \
+    static int calls_of_##name;                                                                    \
     static type body_of_##name(void *context, ##__VA_ARGS__)
-#define CALLED(name) (assert(context == &table), __atomic_store_n(&calls_of_##name, 1, __ATOMIC_RELAXED))
+#define CALLED(name)                                                                               \
+    (assert(context == &table), __atomic_store_n(&calls_of_##name, 1, __ATOMIC_RELAXED))
 
 static struct bomp_table table;
 static long live_threads, live_bytes;
-static int is_chaotic;
+static int is_chaotic, has_large_teams;
 static _Thread_local void *pointer;
 static _Thread_local sem_t bell;
 static pthread_key_t farewell;
@@ -74,22 +76,34 @@ static void end(struct start *start) {
 }
 
 SLOT(void *, get_tls) { return CALLED(get_tls), pointer; }
-SLOT(void, set_tls, void *value) { CALLED(set_tls), pthread_setspecific(farewell, pointer = value); }
+SLOT(void, set_tls, void *value) {
+    CALLED(set_tls), pthread_setspecific(farewell, pointer = value);
+}
 SLOT(uintptr_t, get_thread) { return CALLED(get_thread), (uintptr_t)&bell; }
 SLOT(void, unpark, uintptr_t thread) { CALLED(unpark), sem_post((sem_t *)thread); }
-SLOT(void, synchronize, uint32_t index, uint32_t size) { CALLED(synchronize); assert(index < size); }
-SLOT(int, set_numa, const uint32_t *ids, size_t count) { return CALLED(set_numa), assert(count && *ids >= 10), 0; }
-SLOT(void, topology, uint32_t index, struct bomp_processor *processor) { CALLED(topology), processor->id = 10 + index; }
+SLOT(void, synchronize, uint32_t index, uint32_t size) {
+    CALLED(synchronize);
+    assert(index < size);
+}
+SLOT(int, set_numa, const uint32_t *ids, size_t count) {
+    return CALLED(set_numa), assert(count && *ids >= 10), 0;
+}
+SLOT(void, topology, uint32_t index, struct bomp_processor *processor) {
+    CALLED(topology), processor->id = 10 + index;
+}
 SLOT(void, yield_now) { CALLED(yield_now), sched_yield(); }
 SLOT(void, thread_join, uintptr_t thread) { CALLED(thread_join), end((struct start *)thread); }
 SLOT(void, thread_exit) { CALLED(thread_exit), pthread_exit(NULL); }
 SLOT(void, end_processing, uintptr_t team) { CALLED(end_processing), end((struct start *)team); }
 SLOT(uint64_t, nanos) { return CALLED(nanos), now(CLOCK_MONOTONIC); }
 SLOT(const char *, setting, const char *name) { return CALLED(setting), getenv(name); }
-SLOT(void, message, const char *text, size_t length) { CALLED(message), fwrite(text, 1, length, stderr); }
+SLOT(void, message, const char *text, size_t length) {
+    CALLED(message), fwrite(text, 1, length, stderr);
+}
 SLOT(void, abort) { CALLED(abort), _exit(77); }
 
-SLOT(int, thread_create, void (*entry)(void *), void *argument, size_t stack_size, uint32_t processor, uintptr_t *thread) {
+SLOT(int, thread_create, void (*entry)(void *), void *argument, size_t stack_size,
+     uint32_t processor, uintptr_t *thread) {
     CALLED(thread_create);
     if (by_chance() && by_chance())
         return 11;
@@ -97,11 +111,13 @@ SLOT(int, thread_create, void (*entry)(void *), void *argument, size_t stack_siz
     return 0;
 }
 
-SLOT(uint32_t, start_processing, void (*entry)(void *, uint32_t), void *argument, uint32_t threads, uintptr_t *team) {
+SLOT(uint32_t, start_processing, void (*entry)(void *, uint32_t), void *argument, uint32_t threads,
+     uintptr_t *team) {
     CALLED(start_processing);
     struct start *last = NULL;
     for (uint32_t index = 1; index < threads; index++)
-        last = begin((struct start){.member = entry, .argument = argument, .index = index, .next = last});
+        last = begin(
+            (struct start){.member = entry, .argument = argument, .index = index, .next = last});
     *team = (uintptr_t)last;
     return threads;
 }
@@ -117,16 +133,18 @@ SLOT(void, wait, const uint32_t *word, uint32_t expected, uint64_t timeout) {
     CALLED(wait);
     struct timespec span = split(timeout);
     if (!by_chance())
-        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout == BOMP_FOREVER ? NULL : &span);
+        syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
+                timeout == BOMP_FOREVER ? NULL : &span);
 }
 
 SLOT(void, wake, const uint32_t *word, uint32_t count) {
-    CALLED(wake), syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count < INT32_MAX ? count : INT32_MAX);
+    CALLED(wake),
+        syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count < INT32_MAX ? count : INT32_MAX);
 }
 
 SLOT(void *, alloc, size_t size, size_t alignment) {
     CALLED(alloc);
-    assert(size <= 4096);
+    assert(size <= 4096 || has_large_teams);
     void *memory;
     if (by_chance() || posix_memalign(&memory, alignment < 8 ? 8 : alignment, size))
         return NULL;
@@ -140,24 +158,35 @@ SLOT(void, free, void *memory, size_t size, size_t alignment) {
     free(memory);
 }
 
-#define ALWAYS(X) X(get_tls) X(set_tls) X(thread_create) X(get_thread) X(park) X(unpark) X(synchronize) X(set_numa) X(topology) X(yield_now) X(thread_join) X(thread_exit) X(alloc) X(free) X(nanos) X(setting) X(message) X(abort)
+#define ALWAYS(X)                                                                                  \
+    X(get_tls)                                                                                     \
+    X(set_tls) X(thread_create) X(get_thread) X(park) X(unpark) X(synchronize) X(set_numa)         \
+        X(topology) X(yield_now) X(thread_join) X(thread_exit) X(alloc) X(free) X(nanos)           \
+            X(setting) X(message) X(abort)
 #define FUTEX(X) X(wait) X(wake)
 #define TEAMS(X) X(start_processing) X(end_processing)
 #define FILL(name) table.name = body_of_##name;
 #define FORGET(name) calls_of_##name = 0;
-#define NAME(name) if (calls_of_##name) fputs("called " #name "\n", stderr);
+#define NAME(name)                                                                                 \
+    if (calls_of_##name)                                                                           \
+        fputs("called " #name "\n", stderr);
 
 static void install(int has_futex, int has_teams, int is_first) {
     table = (struct bomp_table){.size = sizeof table, .version = BOMP_VERSION, .context = &table};
     ALWAYS(FILL)
-    if (has_futex) { FUTEX(FILL) }
-    if (has_teams) { TEAMS(FILL) }
+    if (has_futex) {
+        FUTEX(FILL)
+    }
+    if (has_teams) {
+        TEAMS(FILL)
+    }
     if (is_first) {
         const char *fault = bomp_check(&table, 4);
         assert(!fault || !puts(fault));
         ALWAYS(FORGET) FUTEX(FORGET) TEAMS(FORGET)
     }
-    struct bomp_config config = {.size = sizeof config, .processors = sysconf(_SC_NPROCESSORS_ONLN)};
+    struct bomp_config config = {.size = sizeof config,
+                                 .processors = sysconf(_SC_NPROCESSORS_ONLN)};
     assert(!bomp_install(&table, &config) && bomp_install(&table, &config));
 }
 
@@ -187,5 +216,6 @@ __attribute__((constructor)) static void start(void) {
     pthread_atfork(NULL, NULL, bomp_forked);
     install(!!strstr(words, "wait"), !!strstr(words, "teams"), 1);
     is_chaotic = !!strstr(words, "chaos");
+    has_large_teams = !!strstr(words, "large");
     atexit(finish);
 }

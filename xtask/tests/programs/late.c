@@ -1,4 +1,5 @@
-/* Loads the runtime when threads exist already, uses it from one, and unloads it as workers spin. */
+/* Loads the runtime when threads exist already, uses it from one, and unloads it as workers spin.
+ */
 #include <assert.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -15,7 +16,8 @@ static void body(void *data) {
 
 static void *use(void *unused) {
     pthread_barrier_wait(&loaded);
-    ((void (*)(void (*)(void *), void *, unsigned, unsigned))dlsym(library, "GOMP_parallel"))(body, NULL, 3, 0);
+    ((void (*)(void (*)(void *), void *, unsigned, unsigned))dlsym(library, "GOMP_parallel"))(
+        body, NULL, 3, 0);
     assert(dlclose(library) == 0);
     usleep(2000);
     return unused;

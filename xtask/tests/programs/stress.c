@@ -14,8 +14,10 @@
 static unsigned pick(unsigned *seed, unsigned bound) { return rand_r(seed) % bound; }
 
 static void loops(unsigned seed) {
-    static const omp_sched_t kinds[] = {omp_sched_static, omp_sched_dynamic, omp_sched_guided, omp_sched_auto};
-    omp_set_schedule(kinds[pick(&seed, 4)] | (pick(&seed, 2) ? omp_sched_monotonic : 0), pick(&seed, 5));
+    static const omp_sched_t kinds[] = {omp_sched_static, omp_sched_dynamic, omp_sched_guided,
+                                        omp_sched_auto};
+    omp_set_schedule(kinds[pick(&seed, 4)] | (pick(&seed, 2) ? omp_sched_monotonic : 0),
+                     pick(&seed, 5));
     long count = pick(&seed, 700), step = 1 + pick(&seed, 3), last = -1, next = 0;
     char visits[700] = {0};
     int waves[20][20] = {{0}};
@@ -65,7 +67,8 @@ static void barriers_under_signals(unsigned seed) {
     pthread_t threads[MOST];
     int marks[MOST];
 #pragma omp parallel firstprivate(seed)
-    for (int round = 0, own = omp_get_thread_num(), size = omp_get_num_threads(); round < 20; round++) {
+    for (int round = 0, own = omp_get_thread_num(), size = omp_get_num_threads(); round < 20;
+         round++) {
         int given;
         threads[own] = pthread_self();
         marks[own] = round;
@@ -88,7 +91,8 @@ static long tree(unsigned seed, int depth) {
 #pragma omp taskgroup
     {
         for (unsigned i = 0; i < children; i++) {
-#pragma omp task shared(sizes) if (style != 0) final(style == 1 && depth < 3) priority(style == 2 ? i : 0)
+#pragma omp task shared(sizes) if (style != 0) final(style == 1 && depth < 3)                      \
+    priority(style == 2 ? i : 0)
             {
 #pragma omp task shared(sizes)
                 sizes[i] = tree(seed + i, depth - 1);
@@ -155,7 +159,8 @@ static void no_starvation(unsigned seed) {
             omp_set_lock(&lock);
             satisfied += ++turns == 3;
             is_done = satisfied == (size = omp_get_num_threads());
-            for (volatile unsigned i = 0; i < seed % 300; i++) {}
+            for (volatile unsigned i = 0; i < seed % 300; i++) {
+            }
             omp_unset_lock(&lock);
         }
 #pragma omp critical(named)
@@ -205,7 +210,8 @@ static void fork_beside_a_region(unsigned seed) {
         scenario(seed + 1, 4);
         _exit(0);
     }
-    while (waitpid(child, &status, 0) != child) {}
+    while (waitpid(child, &status, 0) != child) {
+    }
     assert(status == 0);
 #endif
     scenario(seed + 2, 8);
@@ -213,7 +219,15 @@ static void fork_beside_a_region(unsigned seed) {
 }
 
 static void scenario(unsigned seed, int most) {
-    static void (*const all[])(unsigned) = {loops, ahead_of_a_slow_thread, barriers_under_signals, trees, dependences, no_starvation, cancellation, nested, fork_beside_a_region};
+    static void (*const all[])(unsigned) = {loops,
+                                            ahead_of_a_slow_thread,
+                                            barriers_under_signals,
+                                            trees,
+                                            dependences,
+                                            no_starvation,
+                                            cancellation,
+                                            nested,
+                                            fork_beside_a_region};
     omp_set_num_threads(1 + pick(&seed, pick(&seed, 3) ? 4 : most));
     unsigned choice = pick(&seed, most == MOST ? 9 : 7);
     all[choice](rand_r(&seed));

@@ -50,9 +50,7 @@ static void forks(void) {
     }
 }
 
-static void default_team(void) {
-    printf("%d\n", team(omp_get_max_threads()));
-}
+static void default_team(void) { printf("%d\n", team(omp_get_max_threads())); }
 
 static void no_threads(void) {
     struct rlimit limit = {1L << 30, 1L << 30};
@@ -157,7 +155,9 @@ static void exit_inside(void) {
 }
 
 int main(int argc, char **argv) {
-#define CASE(name) if (!strcmp(argv[argc - 1], #name)) return name(), 0
+#define CASE(name)                                                                                 \
+    if (!strcmp(argv[argc - 1], #name))                                                            \
+    return name(), 0
     CASE(forks);
     CASE(default_team);
     CASE(no_threads);

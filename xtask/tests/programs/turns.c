@@ -1,8 +1,8 @@
 /* A port with only the required slots, on which one thread runs at a time until it sleeps. */
 #include <assert.h>
 #include <bomp.h>
-#include <semaphore.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 
 static struct thread {
@@ -44,7 +44,8 @@ static void *live(void *record) {
     return NULL;
 }
 
-static int thread_create(void *context, void (*entry)(void *), void *argument, size_t stack_size, uint32_t processor, uintptr_t *name) {
+static int thread_create(void *context, void (*entry)(void *), void *argument, size_t stack_size,
+                         uint32_t processor, uintptr_t *name) {
     struct thread *thread = malloc(sizeof *thread);
     *thread = (struct thread){.next = running->next, .entry = entry, .argument = argument};
     running->next = thread;
@@ -54,7 +55,18 @@ static int thread_create(void *context, void (*entry)(void *), void *argument, s
 
 __attribute__((constructor)) static void install(void) {
     static char arena[64 << 20];
-    struct bomp_table table = {.size = sizeof table, .version = BOMP_VERSION, .get_tls = get_tls, .set_tls = set_tls, .thread_create = thread_create, .get_thread = get_thread, .park = park, .unpark = unpark};
-    struct bomp_config config = {.size = sizeof config, .processors = 4, .arena = arena, .arena_size = sizeof arena, .settings = "OMP_NUM_THREADS=5"};
+    struct bomp_table table = {.size = sizeof table,
+                               .version = BOMP_VERSION,
+                               .get_tls = get_tls,
+                               .set_tls = set_tls,
+                               .thread_create = thread_create,
+                               .get_thread = get_thread,
+                               .park = park,
+                               .unpark = unpark};
+    struct bomp_config config = {.size = sizeof config,
+                                 .processors = 4,
+                                 .arena = arena,
+                                 .arena_size = sizeof arena,
+                                 .settings = "OMP_NUM_THREADS=5"};
     assert(!bomp_check(&table, 4) && !bomp_install(&table, &config));
 }

@@ -6,12 +6,13 @@
 
 static _Atomic long allocations, calls;
 
-#define COUNT(counter, name) \
-    long name(long a, long b, long c, long d, long e) { \
-        static long (*_Atomic real)(long, long, long, long, long); \
-        if (!real) real = dlsym(RTLD_NEXT, #name); \
-        counter++; \
-        return real(a, b, c, d, e); \
+#define COUNT(counter, name)                                                                       \
+    long name(long a, long b, long c, long d, long e) {                                            \
+        static long (*_Atomic real)(long, long, long, long, long);                                 \
+        if (!real)                                                                                 \
+            real = dlsym(RTLD_NEXT, #name);                                                        \
+        counter++;                                                                                 \
+        return real(a, b, c, d, e);                                                                \
     }
 
 COUNT(allocations, malloc)

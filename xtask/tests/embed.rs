@@ -1,0 +1,223 @@
+//! `libbomp.a`, under ports that are written in C.
+
+mod common;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use common::{EXAMPLES, KEEL, Program, on_libgomp, source};
+use xtask::board::Toolchain;
+use xtask::dist::{self, libbomp};
+use xtask::process::{Launch, Outcome, limited, read};
+use xtask::workspace::root;
+
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| libbomp(None, None).unwrap());
+static PLAIN: LazyLock<Toolchain> = LazyLock::new(|| Toolchain::peer(None));
+
+fn example(name: &str) -> String {
+    root().join("bomp/embed/examples").join(name).display().to_string()
+}
+
+/// Builds a program that can find OpenMP nowhere but in `library`.
+fn link(compiler: &str, sources: &[&str], library: &Path) -> Program {
+    let mut words = compiler.split_whitespace();
+    let mut command = Command::new(words.next().unwrap());
+    command
+        .args(["-O2", "-Wall", "-Werror", "-Wp,-fopenmp", "-I"])
+        .arg(dist::directory().join("include"));
+    Program::new(|path| read(command.args(sources).arg(library).args(words).arg("-o").arg(path)))
+}
+
+fn on_port(port: &str, name: &str) -> Program {
+    link("cc -lm -pthread", &[&source(name), port], &LIBRARY)
+}
+
+fn symbols(flag: &str, library: &Path) -> Vec<String> {
+    let text = read(
+        Command::new("nm").args([flag, "--extern-only", "--format=just-symbols"]).arg(library),
+    );
+    text.unwrap()
+        .lines()
+        .filter(|line| !line.is_empty() && !line.ends_with(':'))
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn it_exports_and_imports_only_what_is_documented() {
+    let exports = symbols("--defined-only", &LIBRARY);
+    assert!(
+        exports.len() > 300
+            && exports
+                .iter()
+                .all(|name| ["GOMP_", "omp_", "bomp_"].iter().any(|p| name.starts_with(p)))
+    );
+    assert_eq!(
+        symbols("--undefined-only", &LIBRARY),
+        ["bcmp", "memcpy", "memmove", "memset", "strlen"]
+    );
+}
+
+#[test]
+fn the_examples_run_on_pthreads_and_with_one_thread_running_at_a_time() {
+    for (name, size) in EXAMPLES {
+        let launch = Launch::default().arg(size);
+        let expected = on_libgomp(name, &launch).success().unwrap().stdout;
+        for port in [example("pthreads.c"), source("turns")] {
+            assert_eq!(
+                on_port(&port, name).pass(&PLAIN, &launch).stdout,
+                expected,
+                "{name} on {port}"
+            );
+        }
+    }
+    on_port(&source("turns"), "features").pass(&PLAIN, &Launch::default());
+}
+
+#[test]
+fn the_guide_has_the_smallest_port() {
+    let read = |path: &Path| std::fs::read_to_string(path).unwrap();
+    let port = read(example("pthreads.c").as_ref());
+    assert!(port.lines().count() < 60 && read(&root().join("docs/porting.md")).contains(&port));
+}
+
+#[test]
+fn the_runtime_calls_every_slot_and_leaves_nothing_behind() {
+    let (program, mut called) = (on_port(&source("full_port"), "features"), BTreeSet::new());
+    let launch = Launch::on(3).env("OMP_PROC_BIND", "close").env("OMP_DYNAMIC", "maybe");
+    for port in ["", "wait teams"] {
+        let finished = program.pass(&PLAIN, &launch.clone().env("PORT", port));
+        assert_eq!(finished.stdout, on_libgomp("features", &Launch::on(3)).stdout);
+        called.extend(
+            finished
+                .stderr
+                .lines()
+                .filter_map(|line| line.strip_prefix("called "))
+                .map(String::from),
+        );
+    }
+    let strict = Launch::on(200).env("PORT", "chaos").env("BOMP_REQUIRE_THREADS", "true");
+    assert_eq!(
+        program.run(&PLAIN, &strict).outcome,
+        Outcome::Exited(77),
+        "the abort slot's status"
+    );
+    called.insert("abort".into());
+
+    let header = std::fs::read_to_string(root().join("bomp/embed/include/bomp.h")).unwrap();
+    let slots = header.split("(*").filter_map(|rest| Some(rest.split_once(')')?.0.to_owned()));
+    assert_eq!(called, slots.filter(|name| name != "entry").collect());
+}
+
+#[test]
+fn a_broken_table_is_refused_by_name() {
+    let port = std::fs::read_to_string(example("pthreads.c")).unwrap();
+    for (right, wrong, message) in [
+        (".unpark = unpark", ".context = unpark", "the table lacks the slot unpark\n"),
+        (
+            "_Thread_local void *pointer",
+            "void *pointer",
+            "set_tls: it set another thread's pointer\n",
+        ),
+        (
+            ".arena = arena",
+            ".arena = NULL",
+            "the runtime has no memory: give it a heap or an arena\n",
+        ),
+    ] {
+        let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+        std::fs::write(&file, port.replace(right, wrong)).unwrap();
+        let finished =
+            on_port(file.path().to_str().unwrap(), "queens").run(&PLAIN, &Launch::default());
+        assert_eq!(finished.stderr, message);
+    }
+}
+
+fn emulate(emulator: &str, program: &Program) -> String {
+    let mut words = emulator.split(' ');
+    let mut command = limited(words.next().unwrap(), Duration::from_secs(120));
+    read(
+        command
+            .args(words)
+            .args("-nodefaults -nic none -display none -kernel".split(' '))
+            .arg(&program.path),
+    )
+    .unwrap()
+}
+
+#[test]
+fn a_freestanding_kernel_runs_on_four_harts() {
+    let library = libbomp(Some("riscv64gc-unknown-none-elf"), None).unwrap();
+    assert_eq!(symbols("--undefined-only", &library), [""; 0]);
+    let compiler = "riscv64-unknown-elf-gcc -march=rv64imafdc -mabi=lp64d -mcmodel=medany -ffreestanding -nostdlib
+        -fno-toplevel-reorder -Wl,-Ttext=0x80000000,--no-relax,--gc-sections";
+    let kernel = link(compiler, &[&example("freestanding.c")], &library);
+    let printed =
+        emulate("qemu-system-riscv64 -machine virt -smp 4 -bios none -serial stdio", &kernel);
+    assert!(printed.ends_with("9592 primes, on four harts\n"), "{printed}");
+}
+
+/// An x86 kernel's code has no floating point, and here another code model, yet GCC's code reads
+/// the time from it.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn it_can_be_built_for_a_kernels_code_model_and_float_abi() {
+    let library = libbomp(Some("x86_64-unknown-none"), Some("large")).unwrap();
+    let program =
+        link("cc -no-pie -lm -pthread", &[&source("solver"), &source("full_port")], &library);
+    let seconds =
+        xtask::demo::seconds(&program.pass(&PLAIN, &Launch::default().arg("60"))).unwrap();
+    assert!((1e-6..120.0).contains(&seconds), "{seconds}");
+}
+
+#[test]
+fn one_loop_fits_a_microcontroller() {
+    const ARENA: usize = 3072;
+    let library = libbomp(Some("thumbv7em-none-eabihf"), None).unwrap();
+    let [bare, least, whole] = ["-Wp,-fno-openmp -Wno-unknown-pragmas", "-DINSTALL=bomp_install_without_settings", "-DINSTALL=bomp_install"].map(|flags| {
+        let compiler = format!(
+            "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 --specs=picolibc.specs
+            --oslib=semihost --crt0=hosted -DARENA={ARENA} {flags} -Wl,--defsym=__flash=0,--defsym=__flash_size=1M
+            -Wl,--defsym=__ram=0x20000000,--defsym=__ram_size=64k,--defsym=__stack_size=8k"
+        );
+        let program = link(&compiler, &[&source("footprint")], &library);
+        emulate("qemu-system-arm -machine mps2-an386 -semihosting", &program);
+        let sizes = read(Command::new("size").arg(&program.path)).unwrap();
+        let [text, data, zeroed] = [6, 7, 8].map(|at| sizes.split_whitespace().nth(at).unwrap().parse::<usize>().unwrap());
+        (text + data, data + zeroed)
+    });
+    let (flash, ram) = (least.0 - bare.0, least.1 - bare.1);
+    println!("flash: {flash} bytes, or {} with settings; RAM: {ram} bytes", whole.0 - bare.0);
+    assert!(flash <= 32 << 10 && (ARENA..=4 << 10).contains(&ram));
+}
+
+/// `KEEL_STRESS_SECONDS` is the time for each backend, and `KEEL_STRESS_SEED` the seed.
+#[test]
+fn constructs_mix_on_backends_that_wake_early_and_fail_allocations() {
+    let setting = |name, default: &str| std::env::var(name).unwrap_or(default.into());
+    let seconds = setting(
+        "KEEL_STRESS_SECONDS",
+        if std::env::var_os("KEEL_FULL").is_some() { "30" } else { "5" },
+    );
+    let launch = Launch {
+        timeout: Duration::from_secs(seconds.parse::<u64>().unwrap() + 120),
+        ..Launch::default()
+    };
+    let launch = launch.arg(setting("KEEL_STRESS_SEED", "1")).arg(seconds);
+    let elaborate =
+        launch.clone().env("OMP_CANCELLATION", "true").env("OMP_MAX_TASK_PRIORITY", "3");
+    let (drop_in, ported) =
+        (Program::build(&KEEL, "stress"), on_port(&source("full_port"), "stress"));
+    for (toolchain, program, launch) in [
+        (&*KEEL, &drop_in, launch.clone()),
+        (&*KEEL, &drop_in, elaborate.clone().env("OMP_WAIT_POLICY", "passive")),
+        (&*PLAIN, &ported, launch.clone().env("PORT", "large chaos")),
+        (&*PLAIN, &ported, elaborate.env("PORT", "large chaos wait")),
+        (&*PLAIN, &ported, launch.env("PORT", "large teams")),
+    ] {
+        print!("{}", program.pass(toolchain, &launch).stdout);
+    }
+}
