@@ -254,6 +254,7 @@ unsafe impl Futex for Table {
         call!(self.wait(word, expected, nanos(timeout)));
     }
 
+    #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "the slot must not read the word")]
     fn wake(&self, word: *const AtomicU32, count: u32) {
         call!(self.wake(word, count));
     }

@@ -50,10 +50,9 @@ fn race<T: Value>(ucs: &Library, kind: &str, inputs: &[&str]) {
         for input in strings.iter().cycle().take(count as usize) {
             let mut value = [0_u64; 4];
             // SAFETY: there is room for a value of any of these types, and none needs the argument.
-            assert_eq!(
-                unsafe { parser(input.as_ptr(), value.as_mut_ptr().cast(), std::ptr::null()) },
-                1
-            );
+            let accepted =
+                unsafe { parser(input.as_ptr(), value.as_mut_ptr().cast(), std::ptr::null()) };
+            assert_eq!(accepted, 1);
         }
     };
     compare(kind, &mut [("ucs-config", &mut ours), ("libucs", &mut theirs)]);

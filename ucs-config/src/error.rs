@@ -3,7 +3,7 @@
 use core::fmt::{self, Write};
 
 use crate::Origin;
-use crate::table::FullName;
+use crate::value::Printer;
 
 /// How much of a user's text a message shows, in characters.
 const SHOWN: usize = 120;
@@ -68,15 +68,16 @@ pub struct Error<'a> {
     pub(crate) name: &'a [u8],
     pub(crate) text: &'a [u8],
     pub(crate) origin: Origin<'a>,
-    pub(crate) advice: Advice<'a>,
+    pub(crate) advice: Advice,
 }
 
 /// What would have been right.
 #[derive(Clone, Copy)]
-pub(crate) enum Advice<'a> {
+pub(crate) enum Advice {
     None,
     Syntax(Expected),
-    Name(FullName<'a>),
+    /// So many bytes of the name as it was written, then a table's prefix and a field's name.
+    Name(u32, [&'static str; 2]),
 }
 
 impl<'a> Error<'a> {
@@ -102,10 +103,9 @@ impl<'a> Error<'a> {
 
     /// The nearest known name, if this one is unknown and one is near.
     pub fn suggestion(&self) -> Option<impl fmt::Display + use<'a>> {
-        match self.advice {
-            Advice::Name(name) => Some(name),
-            _ => None,
-        }
+        let Advice::Name(kept, [prefix, name]) = self.advice else { return None };
+        let stem = Escaped(self.name.get(..kept as usize)?);
+        Some(Printer(move |out: &mut dyn Write| write!(out, "{stem}{prefix}{name}")))
     }
 }
 
@@ -142,7 +142,9 @@ impl fmt::Display for Error<'_> {
                 f.write_str("; expected ")?;
                 write(field, f)
             }
-            Advice::Name(name) => write!(f, "; did you mean {name}?"),
+            Advice::Name(..) => {
+                self.suggestion().map_or(Ok(()), |name| write!(f, "; did you mean {name}?"))
+            }
         }
     }
 }

@@ -35,10 +35,8 @@ fn it_has_every_host_symbol_of_libgomp_16_under_its_version_and_no_other() {
             .map(String::from)
             .collect()
     };
-    let (ours, theirs) = (
-        symbols(&library()),
-        symbols(&setup::ensure("libgomp16").unwrap().join("lib").join(SONAME)),
-    );
+    let (ours, theirs) =
+        (symbols(&library()), symbols(&setup::ensure("libgomp16").unwrap().join("lib/libgomp.so")));
     assert!(theirs.len() >= 350);
     assert_eq!(Vec::from_iter(theirs.difference(&ours)), [""; 0]);
     // The specification has these, and libgomp only declares them.
@@ -99,9 +97,9 @@ fn same_as_on_libgomp(script: &str) {
 #[test]
 fn par2_makes_the_same_files_and_repairs_with_them() {
     same_as_on_libgomp(
-        "seq 300000 > a; seq 7 7 900000 > b; par2 create -qq -t$OMP_NUM_THREADS -r30 -b200 x a b > log
-         printf damage | dd of=a bs=1 seek=5000 conv=notrunc status=none
-         par2 repair -qq -t$OMP_NUM_THREADS x.par2 > log; sha256sum a b *.par2",
+        "seq 300000 > one; seq 7 7 900000 > two; par2 create -qq -t$OMP_NUM_THREADS -r30 -b200 set one two > log
+         printf damage | dd of=one bs=1 seek=5000 conv=notrunc status=none
+         par2 repair -qq -t$OMP_NUM_THREADS set.par2 > log; sha256sum one two *.par2",
     );
 }
 
@@ -143,6 +141,30 @@ fn a_hybrid_program_runs_under_mpiexec() {
     });
     let script = format!("mpiexec.mpich -n 3 {}", program.path.display());
     assert_eq!(script_on(&KEEL, true, 1, &script), "333328333350000 by 9 threads\n");
+}
+
+#[test]
+fn entry_points_that_gcc_12s_tests_do_not_reach_do_what_libgomp_16s_do() {
+    let (gcc, peer) =
+        (setup::ensure("gcc16").unwrap(), Toolchain::installed("libgomp16", "libgomp.so").unwrap());
+    let gcc = gcc.join("bin/x86_64-conda-linux-gnu-gcc");
+    let ours = format!("-I{}", dist::directory().join("include").display());
+    for (name, header) in [("older", "-O2"), ("newer", "-O2"), ("newer", &ours)] {
+        let program = Program::new(|path| {
+            let object = path.with_extension("o");
+            read(
+                Command::new(&gcc)
+                    .args(["-fopenmp", "-c", header, &source(name), "-o"])
+                    .arg(&object),
+            )?;
+            read(Command::new("cc").arg(object).arg(library()).arg("-o").arg(path))
+        });
+        let launch = Launch::default().env("OMP_MAX_TASK_PRIORITY", "4");
+        let (theirs, ours) =
+            (program.pass(&peer, &launch), program.pass(&KEEL, &launch.env("IS_KEEL", "1")));
+        assert_eq!(ours.stdout, theirs.stdout, "{name}");
+        assert_eq!(ours.stderr.matches("BEGIN").count(), theirs.stderr.matches("BEGIN").count());
+    }
 }
 
 #[test]

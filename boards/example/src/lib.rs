@@ -35,7 +35,12 @@ impl Post {
     }
 
     /// A receive that runs out of time is cancelled.
-    fn receive(&self, rank: u32, buffer: &mut [u8; 8], patience: Duration) -> Result<Status, mpir_status::Error> {
+    fn receive(
+        &self,
+        rank: u32,
+        buffer: &mut [u8; 8],
+        patience: Duration,
+    ) -> Result<Status, mpir_status::Error> {
         let (mut status, deadline) = (Status::default(), kernel::clock().deadline(patience));
         while !self.0[rank as usize].is_completed() && !kernel::clock().has_passed(deadline) {}
         match self.0[rank as usize].get() {
@@ -56,16 +61,25 @@ fn integrate(settings: &Settings) -> Result<f64, mpir_status::Error> {
     let width = 1.0 / f64::from(settings.strips);
     Parallel::new().threads(kernel::cores()).run(|thread| {
         let mut sum = 0.0;
-        thread.for_each(0..settings.strips as usize, Schedule::new(ScheduleKind::Guided, 100), |_, strip| {
-            let x = (strip as f64 + 0.5) * width;
-            sum += 4.0 / (1.0 + x * x) * width;
-        });
+        thread.for_each(
+            0..settings.strips as usize,
+            Schedule::new(ScheduleKind::Guided, 100),
+            |_, strip| {
+                let x = (strip as f64 + 0.5) * width;
+                sum += 4.0 / (1.0 + x * x) * width;
+            },
+        );
         post.send(thread.index(), SUM, sum.to_le_bytes());
         if thread.index() == 0 {
             let add = |total, rank| {
                 let mut bytes = [0; 8];
                 let status = post.receive(rank, &mut bytes, settings.patience)?;
-                println!("message from {:?}: {} bytes, cancelled: {}", status.source(), status.count(), status.is_cancelled());
+                println!(
+                    "message from {:?}: {} bytes, cancelled: {}",
+                    status.source(),
+                    status.count(),
+                    status.is_cancelled()
+                );
                 Ok(total + f64::from_le_bytes(bytes))
             };
             result.call_once(|| (0..thread.size()).try_fold(0.0, add));

@@ -78,7 +78,8 @@ impl Thread {
         unsafe {
             let thread = bottom.add(room.filter(|&room| room >= MIN_STACK_SIZE)?).cast::<Self>();
             thread.write(Self::new(Some(stack)));
-            let span = Span { top: thread.expose_provenance(), bottom: bottom.expose_provenance() };
+            bottom.as_ptr().expose_provenance();
+            let span = Span { top: thread.addr(), bottom: bottom.addr() };
             *thread.as_ref().coroutine.get() =
                 Some(Coroutine::with_stack(span, move |yielder, ()| {
                     thread.as_ref().yielder.set(yielder);

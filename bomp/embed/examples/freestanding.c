@@ -16,11 +16,10 @@ static struct hart {
 
 _Alignas(16) char stacks[HARTS][1 << 16];
 
-/* With -fno-toplevel-reorder this comes first. A software interrupt ends a wfi, but is not taken.
- */
-__asm__(
-    ".globl _start\n_start: li t0, 1 << 13; csrs mstatus, t0; csrsi mie, 8\n"
-    "csrr a0, mhartid; addi t0, a0, 1; slli t0, t0, 16; la sp, stacks; add sp, sp, t0; j start");
+/* The section goes at 0x80000000. A software interrupt ends a wfi, but is never taken. */
+__asm__(".pushsection .entry, \"ax\"; .globl _start\n"
+        "_start: li t0, 1 << 13; csrs mstatus, t0; csrsi mie, 8; csrr a0, mhartid\n"
+        "addi t0, a0, 1; slli t0, t0, 16; la sp, stacks; add sp, sp, t0; tail start; .popsection");
 
 static uintptr_t get_thread(void *context) {
     uintptr_t hart;

@@ -52,7 +52,8 @@ struct bomp_table {
 
     /* The kernel's own teams, used in place of the pool. start_processing returns a size from 1 to
      * threads, without waiting; for each index from 1 to below that size, a thread of its own calls
-     * entry(argument, index). end_processing waits until all of those have returned. */
+     * entry(argument, index). end_processing waits until all of those have returned. Data that is
+     * threadprivate lasts from one team to the next only if each index has the same thread. */
     uint32_t (*start_processing)(void *context, void (*entry)(void *, uint32_t), void *argument,
                                  uint32_t threads, uintptr_t *team);
     void (*end_processing)(void *context, uintptr_t team);

@@ -19,7 +19,7 @@ pub(crate) struct Registry(Link);
 
 impl Registry {
     /// Follows the branches that `choose` picks from each node, until it picks none.
-    fn descend<'a>(mut link: &'a Link, mut choose: impl FnMut(&Node) -> Option<usize>) -> &'a Link {
+    fn descend(mut link: &Link, mut choose: impl FnMut(&Node) -> Option<usize>) -> &Link {
         while let Some((node, side)) = link.get().and_then(|node| Some((node, choose(&node)?))) {
             // SAFETY: a node stays while it is linked and the lock is held.
             link = unsafe { &node.pointer().as_ref().below[side] };

@@ -93,14 +93,18 @@ fn a_task_may_be_large_and_strictly_aligned() {
     #[repr(align(256))]
     struct Large([u8; 3000]);
     let large = Large([7; 3000]);
-    let check = move || (&raw const large).addr() % 256 == 0 && large.0 == [7; 3000];
+    let check = move || (&raw const large).addr().is_multiple_of(256) && large.0 == [7; 3000];
     assert!(FOUR.single(|| bomp::join(|| (), check)).1);
 }
 
 #[test]
 fn a_free_thread_takes_the_second_half_of_a_join() {
     let has_run = AtomicBool::new(false);
-    let wait = || while !has_run.load(Relaxed) {};
+    let wait = || {
+        while !has_run.load(Relaxed) {
+            std::thread::yield_now();
+        }
+    };
     FOUR.single(|| bomp::join(wait, || has_run.store(true, Relaxed)));
 }
 
@@ -155,7 +159,11 @@ fn threads_that_disagree_write_nothing() {
 fn a_skipped_barrier_is_a_panic_and_not_a_hang() {
     for skipper in [0, 3] {
         let message = failure(|| {
-            FOUR.run(|thread| (thread.index() != skipper).then(|| thread.barrier()).unwrap_or(()))
+            FOUR.run(|thread| {
+                if thread.index() != skipper {
+                    thread.barrier();
+                }
+            })
         });
         assert!(message.contains("left the region"), "{message}");
     }

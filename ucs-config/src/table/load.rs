@@ -85,7 +85,7 @@ impl<'a, T: Table> Config<'a, T> {
         let value = str::from_utf8(text).map_err(|_| ValueError::Other("not valid UTF-8"));
         match self.assign(&|leaf| Some(leaf.rank(short)? + bonus), value, store)? {
             (ErrorKind::Unknown, _) => {
-                self.reports_unknown.then(|| error((ErrorKind::Unknown, self.nearest(short))))
+                self.reports_unknown.then(|| error((ErrorKind::Unknown, self.nearest(name, short))))
             }
             report => Some(error(report)),
         }

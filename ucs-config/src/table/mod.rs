@@ -11,7 +11,7 @@ use core::ops::Deref;
 
 pub use declare::{Field, Table};
 pub use name::MAX_NAME;
-pub(crate) use name::{FullName, Stem};
+use name::{FullName, Stem};
 pub use print::PrintFlags;
 use schema::Leaf;
 
@@ -157,7 +157,9 @@ impl<'a, T: Table> Config<'a, T> {
         let rank = |leaf: Leaf<'_>| is_called(leaf, short).then_some(u8::MAX);
         let fault = |(kind, advice)| Error { kind, name, text: text.as_bytes(), origin, advice };
         match self.assign(&rank, Ok(text), None) {
-            Some((ErrorKind::Unknown, _)) => Err(fault((ErrorKind::Unknown, self.nearest(short)))),
+            Some((ErrorKind::Unknown, _)) => {
+                Err(fault((ErrorKind::Unknown, self.nearest(name, short))))
+            }
             Some(bad @ (ErrorKind::Value(_), _)) => Err(fault(bad)),
             _ => {
                 self.assign(&rank, Ok(text), Some(origin));
@@ -180,7 +182,7 @@ impl<'a, T: Table> Config<'a, T> {
         specific.or_else(|| Some((name::strip(&self.general, name)?, 0)))
     }
 
-    fn syntax_of(index: usize) -> Advice<'static> {
+    fn syntax_of(index: usize) -> Advice {
         Advice::Syntax(Expected(T::write_syntax, index))
     }
 
@@ -191,7 +193,7 @@ impl<'a, T: Table> Config<'a, T> {
         rank: &dyn Fn(Leaf<'_>) -> Option<u8>,
         text: Result<&str, ValueError>,
         origin: Option<Origin<'a>>,
-    ) -> Option<(ErrorKind, Advice<'static>)> {
+    ) -> Option<(ErrorKind, Advice)> {
         let (mut is_known, mut report) = (false, None);
         T::SCHEMA.walk(&mut |leaf| {
             let Some((rank, note)) = rank(leaf).zip(self.notes.as_mut().get_mut(leaf.index)) else {
@@ -213,8 +215,8 @@ impl<'a, T: Table> Config<'a, T> {
         if is_known { report } else { Some((ErrorKind::Unknown, Advice::None)) }
     }
 
-    /// The name that is nearest to one without its stem, if any is near enough.
-    fn nearest(&self, short: &[u8]) -> Advice<'a> {
+    /// The nearest name, if any is near enough. `short` is `name` without its stem.
+    fn nearest(&self, name: &[u8], short: &[u8]) -> Advice {
         let (mut best, mut advice) = ((short.len() / 3).clamp(1, 4) as u8 + 1, Advice::None);
         T::SCHEMA.walk(&mut |leaf| {
             for pieces in leaf.prefixes().flat_map(|p| leaf.names().map(move |name| [p, name])) {
@@ -223,7 +225,8 @@ impl<'a, T: Table> Config<'a, T> {
                     && let Some(distance) = FullName([""; 7], pieces).distance(short)
                     && distance < best
                 {
-                    (best, advice) = (distance, Advice::Name(FullName(self.general, pieces)));
+                    (best, advice) =
+                        (distance, Advice::Name((name.len() - short.len()) as u32, pieces));
                 }
             }
         });

@@ -1,6 +1,5 @@
 //! `cargo xtask bench omp`: one binary on each runtime in turn.
 
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
@@ -11,7 +10,6 @@ use super::chart;
 use crate::board::{Board, Toolchain};
 use crate::demo::seconds;
 use crate::process::{Launch, limited, read};
-use crate::setup;
 use crate::workspace::root;
 
 /// The most that one construct counts for in the mean.
@@ -84,15 +82,12 @@ struct Bench<'a> {
     constructs: PathBuf,
 }
 
-fn runtimes(scratch: &Path) -> Result<[Toolchain; 4]> {
-    let mut peers = Vec::new();
-    for (need, file) in [("libgomp16", "libgomp.so.1"), ("libomp", "libomp.so")] {
-        let directory = scratch.join(need);
-        std::fs::create_dir(&directory)?;
-        symlink(setup::ensure(need)?.join("lib").join(file), directory.join("libgomp.so.1"))?;
-        peers.push(Toolchain::peer(Some(directory)));
-    }
-    Ok([Board::Host.prepare()?, Toolchain::peer(None), peers.remove(0), peers.remove(0)])
+fn runtimes() -> Result<[Toolchain; 4]> {
+    let (newest, llvm) = (
+        Toolchain::installed("libgomp16", "libgomp.so")?,
+        Toolchain::installed("libomp", "libomp.so")?,
+    );
+    Ok([Board::Host.prepare()?, Toolchain::peer(None), newest, llvm])
 }
 
 /// How many times faster Keel is than the best of the others.
@@ -222,11 +217,8 @@ impl Bench<'_> {
 
 pub(super) fn run(options: &Options) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let bench = Bench {
-        options,
-        runtimes: runtimes(scratch.path())?,
-        constructs: scratch.path().join("constructs"),
-    };
+    let bench =
+        Bench { options, runtimes: runtimes()?, constructs: scratch.path().join("constructs") };
     bench.runtimes[0].build(&[root().join("bomp/bench/constructs.c")], &bench.constructs)?;
     let is_set = |(name, _): &(String, String)| {
         ["OMP_", "GOMP_", "KMP_"].iter().any(|p| name.starts_with(p))

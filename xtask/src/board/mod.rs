@@ -12,7 +12,7 @@ use clap::ValueEnum;
 use machine::Machine;
 
 use crate::process::{Launch, Outcome, limited, read};
-use crate::workspace::root;
+use crate::workspace::{lock, root};
 use crate::{dist, setup};
 
 /// Where a program runs.
@@ -95,6 +95,19 @@ impl Toolchain {
     /// The host, with the `libgomp.so.1` that is in `directory`, or else with the system's.
     pub fn peer(directory: Option<PathBuf>) -> Self {
         Self { board: Board::Host, runtime: directory.into_iter().collect() }
+    }
+
+    /// The host, with a library from one of the needs in place of libgomp.
+    pub fn installed(need: &str, library: &str) -> Result<Self> {
+        let prefix = setup::ensure(need)?;
+        // With a link that led nowhere, the system's libgomp would be loaded without a word.
+        let (file, directory) =
+            (prefix.join("lib").join(library).canonicalize()?, prefix.join("as-libgomp"));
+        let (_lock, link) = (lock(&directory)?, directory.join(dist::SONAME));
+        if !link.exists() {
+            std::os::unix::fs::symlink(file, link)?;
+        }
+        Ok(Self::peer(Some(directory)))
     }
 
     /// The board.

@@ -160,9 +160,10 @@ SLOT(void, free, void *memory, size_t size, size_t alignment) {
 
 #define ALWAYS(X)                                                                                  \
     X(get_tls)                                                                                     \
-    X(set_tls) X(thread_create) X(get_thread) X(park) X(unpark) X(synchronize) X(set_numa)         \
-        X(topology) X(yield_now) X(thread_join) X(thread_exit) X(alloc) X(free) X(nanos)           \
-            X(setting) X(message) X(abort)
+    X(set_tls)                                                                                     \
+    X(thread_create)                                                                               \
+    X(get_thread) X(park) X(unpark) X(synchronize) X(set_numa) X(topology) X(yield_now)            \
+        X(thread_join) X(thread_exit) X(alloc) X(free) X(nanos) X(setting) X(message) X(abort)
 #define FUTEX(X) X(wait) X(wake)
 #define TEAMS(X) X(start_processing) X(end_processing)
 #define FILL(name) table.name = body_of_##name;

@@ -101,7 +101,11 @@ impl Set {
         if self.0.len() == Self::LARGEST {
             return Err(ValueError::TooMany(Self::LARGEST));
         }
-        Ok(if self.0.contains(&id) { () } else { self.0.push(id)? })
+        let _: () = if self.0.contains(&id) {
+        } else {
+            self.0.push(id)?
+        };
+        Ok(())
     }
 }
 
@@ -133,9 +137,10 @@ impl Places {
             }
             self.processors.push(id)?;
         }
-        Ok(if self.processors.len() > start {
+        let _: () = if self.processors.len() > start {
             self.ends.push(self.processors.len() as u32)?
-        })
+        };
+        Ok(())
     }
 
     fn machine() -> Parsed<Buffer<Processor>> {
