@@ -276,6 +276,7 @@ static double measure(void (*construct)(long), double nanos) {
             continue;
         }
         int at = runs++;
+        // cppcheck-suppress uninitvar ; those below `at` are written
         for (; at > 0 && times[at - 1] > time / n; at--)
             times[at] = times[at - 1];
         times[at] = time / n;

@@ -11,6 +11,7 @@ static long place(unsigned free, unsigned left, unsigned right) {
     }
 #pragma omp taskwait
     while (count--)
+        // cppcheck-suppress uninitvar ; the tasks have written them
         total += ways[count];
     return total;
 }

@@ -81,6 +81,7 @@ int main(int argc, char **argv) {
             MPI_Status status;
             for (int i = 0; i < WORDS; i++)
                 words[i] = atoi(argv[first + i]);
+            // cppcheck-suppress uninitvar ; WORDS is not zero
             memcpy(&status, words, sizeof status);
             show("given", &status);
         }

@@ -70,6 +70,12 @@ pub fn run(options: &Options) -> Result<()> {
             let check = cmd!(sh, "clang-format --dry-run --Werror {files...}");
             Ok(check.quiet().run()?)
         }),
+        Stage::new("cppcheck", || {
+            let files = files(sh, &["*.c"])?;
+            // The tests' programs are never built with their assertions off.
+            let flags = "--quiet --error-exitcode=1 --enable=warning,portability --inline-suppr --suppress=assertWithSideEffect --suppress=assignmentInAssert";
+            Ok(cmd!(sh, "cppcheck").args(flags.split(' ')).args(files).quiet().run()?)
+        }),
         Stage::new("shellcheck", || {
             let files = files(sh, &["*.sh", ".ci/run"])?;
             Ok(cmd!(sh, "shellcheck {files...}").run()?)

@@ -175,9 +175,11 @@ unsigned sleep(unsigned seconds) {
     UPDATE(size, type, load, old)                                                                  \
     UPDATE(size, type, store, value)                                                               \
     UPDATE(size, type, exchange, value)                                                            \
-    UPDATE(size, type, fetch_add, old + value) UPDATE(size, type, fetch_sub, old - value)          \
-        UPDATE(size, type, fetch_and, old &value) UPDATE(size, type, fetch_or, old | value)        \
-            UPDATE(size, type, fetch_xor, old ^ value)
+    UPDATE(size, type, fetch_add, old + value)                                                     \
+    UPDATE(size, type, fetch_sub, old - value)                                                     \
+    UPDATE(size, type, fetch_and, old &value)                                                      \
+    UPDATE(size, type, fetch_or, old | value)                                                      \
+    UPDATE(size, type, fetch_xor, old ^ value)
 
 IN_WORD(1, uint8_t)
 UPDATES(1, uint8_t)

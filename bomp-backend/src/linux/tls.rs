@@ -10,6 +10,19 @@ use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use crate::Hooks;
 
+/// The word's name, which has the version in it so that two versions can be linked together.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! symbol {
+    () => {
+        concat!(
+            "bomp_backend_tls_",
+            env!("CARGO_PKG_VERSION_MAJOR"),
+            "_",
+            env!("CARGO_PKG_VERSION_MINOR")
+        )
+    };
+}
+
 /// The key plus one, or zero until it is made.
 static KEY: AtomicUsize = AtomicUsize::new(0);
 static HOOKS: AtomicPtr<Hooks> = AtomicPtr::new(ptr::null_mut());
@@ -98,21 +111,6 @@ pub(super) fn get() -> *mut c_void {
         libc::pthread_getspecific(key())
     }
 }
-
-/// The word's name, which has the version in it so that two versions can be linked together.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-macro_rules! symbol {
-    () => {
-        concat!(
-            "bomp_backend_tls_",
-            env!("CARGO_PKG_VERSION_MAJOR"),
-            "_",
-            env!("CARGO_PKG_VERSION_MINOR")
-        )
-    };
-}
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-use symbol;
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 core::arch::global_asm!(

@@ -56,6 +56,7 @@ mod sync {
 #[cfg(all(test, loom))]
 #[path = "."]
 mod loom_model {
+    #[allow(clippy::duplicate_mod, reason = "it takes other atomics here")]
     mod latch;
 
     mod sync {

@@ -162,10 +162,27 @@ SLOT(void, free, void *memory, size_t size, size_t alignment) {
     X(get_tls)                                                                                     \
     X(set_tls)                                                                                     \
     X(thread_create)                                                                               \
-    X(get_thread) X(park) X(unpark) X(synchronize) X(set_numa) X(topology) X(yield_now)            \
-        X(thread_join) X(thread_exit) X(alloc) X(free) X(nanos) X(setting) X(message) X(abort)
-#define FUTEX(X) X(wait) X(wake)
-#define TEAMS(X) X(start_processing) X(end_processing)
+    X(get_thread)                                                                                  \
+    X(park)                                                                                        \
+    X(unpark)                                                                                      \
+    X(synchronize)                                                                                 \
+    X(set_numa)                                                                                    \
+    X(topology)                                                                                    \
+    X(yield_now)                                                                                   \
+    X(thread_join)                                                                                 \
+    X(thread_exit)                                                                                 \
+    X(alloc)                                                                                       \
+    X(free)                                                                                        \
+    X(nanos)                                                                                       \
+    X(setting)                                                                                     \
+    X(message)                                                                                     \
+    X(abort)
+#define FUTEX(X)                                                                                   \
+    X(wait)                                                                                        \
+    X(wake)
+#define TEAMS(X)                                                                                   \
+    X(start_processing)                                                                            \
+    X(end_processing)
 #define FILL(name) table.name = body_of_##name;
 #define FORGET(name) calls_of_##name = 0;
 #define NAME(name)                                                                                 \
@@ -184,7 +201,9 @@ static void install(int has_futex, int has_teams, int is_first) {
     if (is_first) {
         const char *fault = bomp_check(&table, 4);
         assert(!fault || !puts(fault));
-        ALWAYS(FORGET) FUTEX(FORGET) TEAMS(FORGET)
+        ALWAYS(FORGET)
+        FUTEX(FORGET)
+        TEAMS(FORGET)
     }
     struct bomp_config config = {.size = sizeof config,
                                  .processors = sysconf(_SC_NPROCESSORS_ONLN)};
@@ -206,7 +225,9 @@ static void finish(void) {
         usleep(200000);
     }
     shut_down();
-    ALWAYS(NAME) FUTEX(NAME) TEAMS(NAME)
+    ALWAYS(NAME)
+    FUTEX(NAME)
+    TEAMS(NAME)
 }
 
 static void on_thread_end(void *unused) { bomp_thread_ended(); }

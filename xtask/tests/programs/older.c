@@ -27,10 +27,16 @@ void *GOMP_target_map_indirect_ptr(void *); /* On a host, libgomp traps in it. *
     __asm__(".symver old_" #name ", omp_" #name "@OMP_1.0");
 OLD(init_lock)
 OLD(set_lock)
-OLD(test_lock) OLD(unset_lock) OLD(destroy_lock) OLD(init_nest_lock) OLD(set_nest_lock)
-    OLD(test_nest_lock) OLD(unset_nest_lock) OLD(destroy_nest_lock)
+OLD(test_lock)
+OLD(unset_lock)
+OLD(destroy_lock)
+OLD(init_nest_lock)
+OLD(set_nest_lock)
+OLD(test_nest_lock)
+OLD(unset_nest_lock)
+OLD(destroy_nest_lock)
 
-        static _Atomic long sum;
+static _Atomic long sum;
 
 static void share(void *next) {
     for (long first, end; ((bool (*)(long *, long *))next)(&first, &end);)

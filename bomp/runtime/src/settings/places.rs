@@ -101,10 +101,9 @@ impl Set {
         if self.0.len() == Self::LARGEST {
             return Err(ValueError::TooMany(Self::LARGEST));
         }
-        let _: () = if self.0.contains(&id) {
-        } else {
-            self.0.push(id)?
-        };
+        if !self.0.contains(&id) {
+            self.0.push(id)?;
+        }
         Ok(())
     }
 }
@@ -137,9 +136,9 @@ impl Places {
             }
             self.processors.push(id)?;
         }
-        let _: () = if self.processors.len() > start {
-            self.ends.push(self.processors.len() as u32)?
-        };
+        if self.processors.len() > start {
+            self.ends.push(self.processors.len() as u32)?;
+        }
         Ok(())
     }
 
