@@ -89,19 +89,27 @@ static void lock(long n) {
     expect_count(n);
 }
 
-/* A runtime may give a static ordered loop to its threads in blocks, and hand nothing over. So each
- * iteration checks which thread has it. */
+/* LLVM's runtime ignores this chunk size: it gives each thread one block, and hands nothing over.
+ */
 static void ordered(long n) {
-    long strays = 0;
-#pragma omp parallel for ordered schedule(static, 1) reduction(+ : strays)
+#pragma omp parallel for ordered schedule(static, 1)
     for (long i = 0; i < n; i++) {
-        strays += i % threads != omp_get_thread_num();
 #pragma omp ordered
         count_here();
     }
     expect_count(n);
-    if (strays)
-        fputs("the schedule was not followed\n", stderr);
+}
+
+/* The same schedule, given in a way that every runtime follows. */
+static void hand_over(long n) {
+    omp_set_schedule(omp_sched_static, 1);
+#pragma omp parallel for ordered schedule(runtime)
+    for (long i = 0; i < n; i++) {
+        require(i % threads == omp_get_thread_num(), "the schedule");
+#pragma omp ordered
+        count_here();
+    }
+    expect_count(n);
 }
 
 static void dynamic(long n) {
@@ -297,11 +305,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(long);
-    } constructs[] = {ROW(region),           ROW(reduction),    ROW(barrier),
-                      ROW(single),           ROW(critical),     ROW(lock),
-                      ROW(ordered),          ROW(dynamic),      ROW(guided),
-                      ROW(producer),         ROW(tree),         ROW(depend),
-                      ROW(taskloop),         ROW(crowded),      ROW(floor_hand_over),
+    } constructs[] = {ROW(region),           ROW(reduction),    ROW(barrier),  ROW(single),
+                      ROW(critical),         ROW(lock),         ROW(ordered),  ROW(hand_over),
+                      ROW(dynamic),          ROW(guided),       ROW(producer), ROW(tree),
+                      ROW(depend),           ROW(taskloop),     ROW(crowded),  ROW(floor_hand_over),
                       ROW(floor_round_trip), ROW(floor_barrier)};
     const char *name = argc == 2 ? argv[1] : "";
     threads = omp_get_max_threads();

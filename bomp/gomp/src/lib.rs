@@ -47,22 +47,28 @@ impl Flag {
     }
 }
 
-/// The calling thread's place in its innermost team.
+/// The calling thread's place in its innermost team, unless that takes a call to find.
 #[inline(always)]
-fn here() -> Ref<Member> {
+fn known_here() -> Option<Ref<Member>> {
     cfg_if::cfg_if! {
         if #[cfg(all(feature = "linux", target_os = "linux"))] {
             use bomp::backend::{Backend, linux::Linux};
-            #[cold]
-            extern "C" fn slowly() -> Ref<Member> {
-                bomp::__private::current()
-            }
             // SAFETY: the pointer is null unless `Linux` is the installed backend.
-            unsafe { bomp::__private::active(Linux.get_tls()) }.unwrap_or_else(|| slowly())
+            unsafe { bomp::__private::active(Linux.get_tls()) }
         } else {
-            bomp::__private::current()
+            Some(bomp::__private::current())
         }
     }
+}
+
+/// The calling thread's place in its innermost team.
+#[inline(always)]
+fn here() -> Ref<Member> {
+    #[cold]
+    extern "C" fn slowly() -> Ref<Member> {
+        bomp::__private::current()
+    }
+    known_here().unwrap_or_else(|| slowly())
 }
 
 #[inline]

@@ -3,7 +3,9 @@
 use core::alloc::Layout;
 use core::ffi::{c_int, c_long, c_uint, c_ulong, c_ulonglong, c_void};
 
-use bomp::__private::{Access, Body, Clauses, Dependences, Grain, Reductions, Space, fulfil};
+use bomp::__private::{
+    Access, Body, Clauses, Dependences, Grain, Member, Reductions, Ref, Space, fulfil,
+};
 
 use crate::loops::{Variable, signed};
 use crate::{Flag, here};
@@ -155,6 +157,21 @@ impl Closure {
 
 /// # Safety
 ///
+/// The member is the caller's, and the other arguments are those of `GOMP_task`.
+#[inline(never)]
+unsafe extern "C" fn plain_task(
+    body: Body,
+    data: *mut c_void,
+    member: Ref<Member>,
+    size: c_long,
+    align: c_long,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { member.spawn(body, data, size as usize, align.max(1) as usize) };
+}
+
+/// # Safety
+///
 /// The arguments are those of `GOMP_task`.
 #[inline(never)]
 unsafe extern "C" fn task_with_clauses(
@@ -247,10 +264,14 @@ entries! {
         body: Body, data: *mut c_void, construct: Option<Construct>, size: c_long, align: c_long,
         is_deferrable: Flag, flags: c_uint, depend: *const usize, priority: c_int, event: *mut *mut c_void,
     ) {
-        if construct.is_none() && is_deferrable.get() && flags & (FINAL | DEPEND | PRIORITY | DETACH) == 0 {
-            return here().spawn(body, data, size as usize, align.max(1) as usize);
+        // Both ways out are jumps, so that running a task at once saves few registers.
+        let clauses = construct.map_or(0, |_| FINAL) | flags & (FINAL | DEPEND | PRIORITY | DETACH);
+        let Some(member) = crate::known_here().filter(|_| clauses == 0 && is_deferrable.get()) else {
+            return task_with_clauses(body, data, construct, size, align, is_deferrable, flags, depend, priority, event);
+        };
+        if !member.try_run(body, data) {
+            plain_task(body, data, member, size, align);
         }
-        task_with_clauses(body, data, construct, size, align, is_deferrable, flags, depend, priority, event);
     }
 
     fn GOMP_taskloop(

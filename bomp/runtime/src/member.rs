@@ -25,8 +25,9 @@ pub struct Member {
     pub(crate) active: Cell<Ref<Member>>,
     pub(crate) index: u32,
     pub(crate) size: Cell<u32>,
-    /// The task that is running.
+    /// The task that is running, or if that has no frame yet, its nearest ancestor that has.
     pub(crate) frame: Cell<Ref<Frame>>,
+    pub(crate) is_frameless: Cell<bool>,
     pub(crate) team: Ref<Team>,
     pub(crate) state: &'static State,
     pub(crate) base: Cell<Ref<Member>>,
@@ -78,6 +79,7 @@ impl Member {
             index,
             size: Cell::new(1),
             frame: Cell::new(implicit),
+            is_frameless: Cell::new(false),
             team,
             state: team.runtime.state,
             base: Cell::new(this),
@@ -155,6 +157,6 @@ impl Member {
         let mut controls = self.controls();
         change(&mut controls);
         let is_own = controls != self.team.controls.get();
-        self.frame.get().set_controls(is_own.then_some(controls));
+        self.own_frame().set_controls(is_own.then_some(controls));
     }
 }

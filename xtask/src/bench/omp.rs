@@ -16,14 +16,15 @@ use crate::workspace::root;
 const CAP: f64 = 4.0;
 
 /// The argument of `constructs.c`, the title, and the argument for its floor if it has one.
-const CONSTRUCTS: [(&str, &str, Option<&str>); 14] = [
+const CONSTRUCTS: [(&str, &str, Option<&str>); 15] = [
     ("region", "empty region", Some("floor_round_trip")),
     ("reduction", "parallel for with a reduction", None),
     ("barrier", "barrier", Some("floor_barrier")),
     ("single", "single", None),
     ("critical", "contended critical", None),
     ("lock", "free lock, set and unset", None),
-    ("ordered", "ordered hand-over", Some("floor_hand_over")),
+    ("hand_over", "ordered hand-over", Some("floor_hand_over")),
+    ("ordered", "ordered, with libomp handing nothing over", None),
     ("dynamic", "dynamic,1 chunk", None),
     ("guided", "short guided loop", None),
     ("producer", "task, one producer", None),

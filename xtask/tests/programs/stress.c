@@ -119,6 +119,55 @@ static void trees(unsigned seed) {
     assert(sum == 499500);
 }
 
+/* A task of a flood is mostly run at once by its maker, and must still be a task of its own. */
+static void drop(unsigned seed, int depth, omp_nest_lock_t *held, _Atomic long *balance) {
+    int own = omp_get_max_threads(), first = 0, second = 0;
+    omp_nest_lock_t lock;
+    assert(!held || !omp_test_nest_lock(held));
+    switch (depth ? pick(&seed, 12) : 0) {
+    case 0:
+        break;
+    case 1:
+#pragma omp task depend(out : first) shared(first)
+        first = 1;
+#pragma omp task depend(in : first) shared(first, second)
+        second = first;
+#pragma omp taskwait
+        assert(second);
+        break;
+    case 2:
+        omp_init_nest_lock(&lock);
+        omp_set_nest_lock(&lock);
+        ++*balance;
+#pragma omp taskgroup
+#pragma omp task shared(lock)
+        drop(seed, depth - 1, &lock, balance);
+        assert(omp_test_nest_lock(&lock) == 2);
+        break;
+    case 3:
+#pragma omp task
+        omp_set_num_threads(own + 1);
+        assert(omp_get_max_threads() == own);
+        break;
+    default:
+        *balance += 2;
+        for (unsigned i = 0; i < 2; i++)
+#pragma omp task
+            drop(seed + i, depth - 1, NULL, balance);
+    }
+    --*balance;
+}
+
+static void flood(unsigned seed) {
+    _Atomic long balance = 600;
+#pragma omp parallel
+#pragma omp single
+    for (unsigned i = 0; i < 600; i++)
+#pragma omp task
+        drop(seed + 99 * i, i % 50 ? 3 : 12, NULL, &balance);
+    assert(balance == 0);
+}
+
 static void dependences(unsigned seed) {
     enum { CELLS = 12 };
     unsigned cells[CELLS] = {1}, expected[CELLS] = {1};
@@ -219,17 +268,11 @@ static void fork_beside_a_region(unsigned seed) {
 }
 
 static void scenario(unsigned seed, int most) {
-    static void (*const all[])(unsigned) = {loops,
-                                            ahead_of_a_slow_thread,
-                                            barriers_under_signals,
-                                            trees,
-                                            dependences,
-                                            no_starvation,
-                                            cancellation,
-                                            nested,
-                                            fork_beside_a_region};
+    static void (*const all[])(unsigned) = {
+        loops,       ahead_of_a_slow_thread, barriers_under_signals, trees,  flood,
+        dependences, no_starvation,          cancellation,           nested, fork_beside_a_region};
     omp_set_num_threads(1 + pick(&seed, pick(&seed, 3) ? 4 : most));
-    unsigned choice = pick(&seed, most == MOST ? 9 : 7);
+    unsigned choice = pick(&seed, most == MOST ? 10 : 8);
     all[choice](rand_r(&seed));
 }
 

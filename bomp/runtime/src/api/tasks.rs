@@ -44,7 +44,11 @@ impl<'env> Scope<'env> {
         let mut data = ManuallyDrop::new((task, self.panics));
         let (size, align) = (size_of_val(&data), align_of_val(&data));
         // SAFETY: the task can be sent, and is run once at most, from this value or a copy of it.
-        unsafe { member.spawn(run_task::<F>, (&raw mut data).cast(), size, align) };
+        unsafe {
+            if !member.try_run(run_task::<F>, (&raw mut data).cast()) {
+                member.spawn(run_task::<F>, (&raw mut data).cast(), size, align);
+            }
+        }
     }
 }
 

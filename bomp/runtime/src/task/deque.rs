@@ -70,6 +70,12 @@ impl Deque {
         unsafe { Ref::from_raw(self.slot(index).load(Relaxed)) }
     }
 
+    /// For the owner: whether about so many tasks are queued, or more.
+    #[inline(always)]
+    pub(super) fn holds(&self, tasks: usize) -> bool {
+        self.end().wrapping_sub(self.head.settled.load(Relaxed)) >= tasks
+    }
+
     /// Whether the owner may push.
     #[inline(always)]
     pub(super) fn has_room(&self, state: &State) -> bool {

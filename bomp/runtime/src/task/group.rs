@@ -30,7 +30,7 @@ impl Member {
     /// Begins a task group.
     #[inline]
     pub fn start_group(&self) {
-        let frame = self.frame.get();
+        let frame = self.own_frame();
         let group = Group {
             families: Count::default(),
             outer: frame.group.get(),

@@ -9,6 +9,7 @@ mod depend;
 mod deque;
 mod execute;
 mod frame;
+mod frameless;
 mod group;
 mod job;
 mod reduction;
@@ -34,7 +35,7 @@ impl Member {
     /// Whether the running task is an explicit one.
     #[inline]
     pub fn in_explicit_task(&self) -> bool {
-        self.frame.get().link.is_some()
+        self.is_frameless.get() || self.frame.get().link.is_some()
     }
 
     /// Whether the running task is final.
@@ -45,7 +46,7 @@ impl Member {
     /// A value that no other task has while this one runs.
     #[inline]
     pub fn task_identity(&self) -> *const () {
-        self.frame.get().pointer().as_ptr().cast()
+        self.own_frame().pointer().as_ptr().cast()
     }
 
     /// # Safety

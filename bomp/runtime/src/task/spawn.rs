@@ -84,6 +84,21 @@ impl Member {
         }
     }
 
+    /// Runs a task with no clauses at once, if it is deep in a tree and enough others are queued.
+    ///
+    /// # Safety
+    ///
+    /// This is the caller's active member, and the body may be called with the data.
+    #[inline(always)]
+    pub unsafe fn try_run(&self, body: Body, data: *mut c_void) -> bool {
+        let is_apt = self.is_frameless.get() && self.may_inline() && self.deque.holds(PLENTY);
+        if is_apt {
+            // SAFETY: the caller's promise.
+            unsafe { self.run_frameless(body, data) };
+        }
+        is_apt
+    }
+
     /// As [`spawn`](Self::spawn) if all is at hand for it, letting `amend` change the copy.
     ///
     /// # Safety
@@ -101,6 +116,7 @@ impl Member {
         let flags = self.frame.get().flags.get();
         if (flags - Flags::IN_GROUP).is_empty()
             && !self.is_initial.get()
+            && !self.is_frameless.get()
             && let Some(class) = plain_class(size, align)
             && self.wants_more()
             && let Some(block) = self.stock.take_ready(class)
@@ -128,9 +144,9 @@ impl Member {
         let is_usual = (flags - Flags::IN_GROUP).is_empty() && !self.is_initial.get();
         // SAFETY: the caller's promise.
         unsafe {
-            if is_usual && self.may_inline() && !self.wants_more() {
-                self.inlining(|| self.run_included(body, data, flags));
-            } else {
+            if is_usual && self.may_inline() && !(self.wants_more() && self.try_own_frame()) {
+                self.run_frameless(body, data);
+            } else if !self.try_spawn(body, data, size, align, |_| {}) {
                 self.spawn_copy(body, data, size, align, &Clauses::default());
             }
         }
@@ -197,7 +213,7 @@ impl Member {
     /// The flags of a new task, unless it is cancelled already.
     #[inline(always)]
     fn flags_for(&self, clauses: &Clauses<'_>) -> Option<Flags> {
-        let parent = self.frame.get();
+        let parent = self.own_frame();
         let mut flags = parent.flags.get();
         if flags.contains(Flags::CANCELLABLE)
             && !clauses.is_detached
@@ -341,9 +357,9 @@ impl Member {
 
     #[inline(always)]
     pub(super) fn inlining<R>(&self, run: impl FnOnce() -> R) -> R {
-        self.inlined.set(self.inlined.get() + 1);
+        let outer = self.inlined.replace(self.inlined.get() + 1);
         let result = run();
-        self.inlined.set(self.inlined.get() - 1);
+        self.inlined.set(outer);
         result
     }
 

@@ -35,14 +35,14 @@ impl Member {
     #[inline]
     pub fn taskwait(&self) {
         let frame = self.frame.get();
-        if frame.children.outstanding() != 0 {
+        if !self.is_frameless.get() && frame.children.outstanding() != 0 {
             self.await_count(&frame.children);
         }
     }
 
     /// Runs one ready descendant, if there is one.
     pub fn taskyield(&self) {
-        if self.may_inline() {
+        if !self.is_frameless.get() && self.may_inline() {
             self.inlining(|| self.run_one());
         }
     }
@@ -110,6 +110,7 @@ impl Member {
     /// Runs tasks until `done`. After each sleep it calls `watch`.
     #[inline(never)]
     pub(crate) fn help(&self, reach: Reach, done: &dyn Fn() -> bool, watch: Option<&dyn Fn()>) {
+        self.own_frame();
         let mut spinner = Spinner::new(self.state, self.size());
         let (mut debt, mut next) = (Debt::default(), None);
         let (mut gap, mut idle, mut sleeps) = (0, 0, 0);
