@@ -68,6 +68,11 @@ fn the_bound_on_tasks_gives_way_to_a_late_event() {
     passes("detached", &[1, 2, 5]);
 }
 
+#[test]
+fn a_doacross_loop_may_come_at_the_end_of_a_page_of_slots() {
+    passes("doacross", &[2, 3]);
+}
+
 /// It counts processor time, which a busy machine can only lessen.
 #[test]
 fn idle_workers_fall_asleep() {

@@ -107,6 +107,30 @@ static void detached(void) {
     assert(count == 100000);
 }
 
+/* However many constructs have come before it, no iteration of a doacross loop runs twice. */
+static void doacross(void) {
+    for (int before = 0; before < 100; before++) {
+        _Atomic int runs = 0;
+#pragma omp parallel
+        {
+            for (int loop = 0; loop <= before % 3; loop++) {
+#pragma omp for schedule(dynamic) nowait
+                for (int i = 0; i < 9; i++)
+                    runs++;
+            }
+            if (omp_get_thread_num() == 1)
+                usleep(500);
+#pragma omp for schedule(dynamic) ordered(1)
+            for (int i = 0; i < 9; i++) {
+#pragma omp ordered depend(sink : i - 1)
+                runs++;
+#pragma omp ordered depend(source)
+            }
+        }
+        assert(runs == 9 * (before % 3 + 2));
+    }
+}
+
 static double processor_milliseconds(void) {
     struct timespec time;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
@@ -164,6 +188,7 @@ int main(int argc, char **argv) {
     CASE(chained);
     CASE(deep);
     CASE(detached);
+    CASE(doacross);
     CASE(idle);
     CASE(visitors);
     CASE(exit_inside);

@@ -5,7 +5,7 @@ use core::ptr::NonNull;
 
 use bomp_backend::State;
 
-use super::Ledger;
+use super::{Ledger, Slot};
 use crate::console::fatal;
 use crate::member::Member;
 use crate::reference::Ref;
@@ -58,11 +58,21 @@ impl Member {
         wanted: Option<Layout>,
         prepare: impl Fn(NonNull<u8>),
     ) -> Ref<Attachment> {
+        self.attach_to(self.next_slot(), wanted, prepare)
+    }
+
+    /// The same, for a construct that has a slot already.
+    pub(super) fn attach_to(
+        &self,
+        slot: Ref<Slot>,
+        wanted: Option<Layout>,
+        prepare: impl Fn(NonNull<u8>),
+    ) -> Ref<Attachment> {
         let whole = wanted.and_then(|wanted| Layout::new::<Attachment>().extend(wanted).ok());
         let Some((layout, offset)) = whole else {
             fatal(self.state.backend(), format_args!("a construct needs too much memory"));
         };
-        let (slot, ledger) = (self.next_slot(), &*self.team.ledger);
+        let ledger = &*self.team.ledger;
         self.runtime().insist(|| {
             let _guard = ledger.lock.lock(self.state);
             // SAFETY: it is freed only after this member has given it up. The lock orders the load.

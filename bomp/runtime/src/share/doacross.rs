@@ -73,7 +73,7 @@ impl Member {
         let size = (1 + gauges) * size_of::<Gauge>() + numbered * size_of::<usize>();
         const { assert!(cfg!(loom) || size_of::<Header>() <= size_of::<Gauge>()) };
         let layout = Layout::from_size_align(size, align_of::<Gauge>()).ok();
-        let attachment = self.attach(layout, |memory| {
+        let attachment = self.attach_to(self.slot(), layout, |memory| {
             // SAFETY: the memory is laid out so, and nobody else has seen it.
             unsafe {
                 memory.cast().write(Header { gauges, depth, numbered, row });

@@ -154,7 +154,8 @@ impl Member {
         }
     }
 
-    /// The slot of the construct that the member has come to.
+    /// The slot of the construct that the member has come to. The member must be done with its last,
+    /// whose page may now be reused.
     #[inline]
     pub(super) fn next_slot(&self) -> Ref<Slot> {
         if self.size() == 1 && !self.share.is_open.get() {

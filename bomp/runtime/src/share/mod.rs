@@ -103,7 +103,8 @@ impl Member {
         };
         let share = &self.share;
         let plan = Plan::new(space, kind, chunk, self.size()).for_thread(self.index);
-        let needs_slot = plan.method != Method::Fixed || order == Order::Ordered;
+        let needs_slot =
+            plan.method != Method::Fixed || matches!(order, Order::Ordered | Order::Doacross);
         share.slot.set(needs_slot.then(|| self.next_slot()));
         share.is_open.set(true);
         share.held.set(None);
