@@ -68,6 +68,18 @@ fn a_fault_gives_a_message_and_a_failing_status() {
     }
 }
 
+/// The bounds are those of the porting guide.
+#[test]
+fn the_runtimes_use_of_the_stack_is_bounded() {
+    for toolchain in &*BOARDS {
+        let printed = Program::build(toolchain, "stack").pass(toolchain, &Launch::on(1)).stdout;
+        let used: Vec<u32> = printed.split_whitespace().map(|n| n.parse().unwrap()).collect();
+        let bounds = if toolchain.board() == Board::CortexM { [3, 3] } else { [4, 64] };
+        println!("{:?}: {used:?} bytes", toolchain.board());
+        assert!(used.len() == 2 && used.iter().zip(bounds).all(|(&n, kib)| n > 0 && n < kib << 10));
+    }
+}
+
 fn xtask_run(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
     command.arg("run").args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());

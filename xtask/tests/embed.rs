@@ -120,9 +120,26 @@ fn the_runtime_calls_every_slot_and_leaves_nothing_behind() {
     assert_eq!(called, slots.filter(|name| name != "entry").collect());
 }
 
+/// A program on the smallest port, with one change to that.
+fn on_changed_port(old: &str, new: &str, name: &str) -> Program {
+    let port = std::fs::read_to_string(example("pthreads.c")).unwrap();
+    assert!(port.contains(old));
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    std::fs::write(&file, port.replace(old, new)).unwrap();
+    on_port(file.path().to_str().unwrap(), name)
+}
+
+#[test]
+fn a_team_fits_the_memory_that_the_guide_gives() {
+    for size in [1, 2, 40] {
+        let arena = format!("{} << 10", 8 + 4 * (size - 1));
+        on_changed_port("16 << 20", &arena, "team")
+            .pass(&PLAIN, &Launch::default().arg(size.to_string()));
+    }
+}
+
 #[test]
 fn a_broken_table_is_refused_by_name() {
-    let port = std::fs::read_to_string(example("pthreads.c")).unwrap();
     for (right, wrong, message) in [
         (".unpark = unpark", ".context = unpark", "the table lacks the slot unpark\n"),
         (
@@ -136,10 +153,7 @@ fn a_broken_table_is_refused_by_name() {
             "the runtime has no memory: give it a heap or an arena\n",
         ),
     ] {
-        let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
-        std::fs::write(&file, port.replace(right, wrong)).unwrap();
-        let finished =
-            on_port(file.path().to_str().unwrap(), "queens").run(&PLAIN, &Launch::default());
+        let finished = on_changed_port(right, wrong, "queens").run(&PLAIN, &Launch::default());
         assert_eq!(finished.stderr, message);
     }
 }

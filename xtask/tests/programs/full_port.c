@@ -26,7 +26,8 @@
 
 static struct bomp_table table;
 static long live_threads, live_bytes;
-static int is_chaotic, has_large_teams;
+static _Atomic int is_chaotic;
+static int has_large_teams;
 static _Thread_local void *pointer;
 static _Thread_local sem_t bell;
 static pthread_key_t farewell;

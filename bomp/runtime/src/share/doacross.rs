@@ -12,7 +12,7 @@ use core::alloc::Layout;
 use super::{Loop, Method, Order};
 use crate::cancel::Construct;
 use crate::member::Member;
-use crate::sync::{Acquire, AtomicUsize, CachePadded, SeqCst};
+use crate::sync::{Acquire, AtomicUsize, CachePadded, Relaxed, SeqCst};
 
 type Gauge = CachePadded<AtomicUsize>;
 
@@ -141,8 +141,9 @@ impl Member {
 
     fn report(&self, nest: &Nest<'_>, chunk: usize, done: usize) {
         let (index, gauge) = nest.gauge(chunk);
-        // The chunk's last post may already have let the gauge's next user start.
-        gauge.fetch_max(done, SeqCst);
+        // The chunk's last post may already have let the gauge's next user start. This is not
+        // `fetch_max`, which ThreadSanitizer cannot see.
+        let _ = gauge.fetch_update(SeqCst, Relaxed, |old| Some(old.max(done)));
         self.team.announce(index);
     }
 
