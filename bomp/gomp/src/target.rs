@@ -34,9 +34,10 @@ fn check(device: c_int) {
     let number =
         if device == DEFAULT_DEVICE { here().controls().task.default_device } else { device };
     if device != HOST_FALLBACK && number != 0 && runtime().must_offload() {
-        let complaint =
-            format_args!("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device {number}");
-        fatal(state().backend(), complaint);
+        fatal(
+            state().backend(),
+            format_args!("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device {number}"),
+        );
     }
 }
 

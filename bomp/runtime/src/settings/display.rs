@@ -36,6 +36,8 @@ impl Runtime {
             Some(list) => list.print(out),
             None => Binding::ALL[task.bind as usize].0.print(out),
         };
+        let schedule = |out: &mut dyn Write| RunSchedule(task.schedule).print(out);
+        let places = |out: &mut dyn Write| options.places.print(out);
         let format = |out: &mut dyn Write| self.affinity_format(|format| write_lossy(out, format));
         let limit = Some(task.thread_limit).filter(|&limit| limit != TaskControls::NO_LIMIT);
         let allocator = Allocator::ALL.get(options.allocator.wrapping_sub(1));
@@ -51,9 +53,9 @@ impl Runtime {
             ("OMP_DYNAMIC", Switch(task.dynamic)),
             ("OMP_NESTED", Switch(task.nested())),
             ("OMP_NUM_THREADS", Other(&threads)),
-            ("OMP_SCHEDULE", Other(&|out| RunSchedule(task.schedule).print(out))),
+            ("OMP_SCHEDULE", Other(&schedule)),
             ("OMP_PROC_BIND", Other(&binds)),
-            ("OMP_PLACES", Other(&|out| options.places.print(out))),
+            ("OMP_PLACES", Other(&places)),
             ("OMP_STACKSIZE", Number(device.stack_size)),
             ("OMP_WAIT_POLICY", Word(if is_active { "ACTIVE" } else { "PASSIVE" })),
             ("OMP_THREAD_LIMIT", number(limit.unwrap_or(u32::MAX))),

@@ -124,9 +124,10 @@ impl Member {
         let of_groups = enclosing(self.frame.get().group.get()).map(|group| group.reductions.get());
         let mut all = of_groups.chain([self.team.reductions.get()]).flatten();
         all.find_map(|reductions| reductions.find(address, self.index)).unwrap_or_else(|| {
-            let complaint =
-                format_args!("no enclosing construct reduces the variable at {address:#x}");
-            fatal(self.state.backend(), complaint)
+            fatal(
+                self.state.backend(),
+                format_args!("no enclosing construct reduces the variable at {address:#x}"),
+            )
         })
     }
 }
