@@ -95,9 +95,10 @@ impl<C: Counter> Clock<C> {
         if counter.bits() < u64::BITS {
             return Err(Error::Narrow);
         }
-        let third = u64::try_from(duration.as_nanos() / 3).unwrap_or(u64::MAX);
-        let observe = || observe(&counter, reference, third);
-        let (first, middle, last) = (observe()?, observe()?, observe()?);
+        // The rate comes from the two ends, so they are short and far apart. The middle checks it.
+        let eighth = u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX) / 8;
+        let observe = |eighths: u64| observe(&counter, reference, eighths * eighth);
+        let (first, middle, last) = (observe(1)?, observe(6)?, observe(1)?);
         if last.ticks == first.ticks {
             return Err(Error::CounterStopped);
         }

@@ -155,7 +155,7 @@ impl Clock {
         let counter = Detected(native().map(Choice::Native).ok_or(Error::Unsupported)?);
         Self::new(counter).or_else(|error| {
             let reference = Self::of_system().map_err(|_| error)?;
-            Self::calibrate(counter, &reference, core::time::Duration::from_micros(1600))
+            Self::calibrate(counter, &reference, core::time::Duration::from_micros(1750))
         })
     }
 

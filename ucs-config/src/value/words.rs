@@ -64,6 +64,7 @@ switches! {
 }
 
 impl Value for bool {
+    #[inline]
     fn parse(text: &str) -> Result<Self, ValueError> {
         let words =
             const { Keys::new(["n", "y", "no", "yes", "0", "1", "off", "on", "false", "true"]) };
