@@ -15,7 +15,7 @@ use crate::reference::Ref;
 use crate::runtime::Runtime;
 use crate::share::Share;
 use crate::sync::{AtomicBool, AtomicU32, CachePadded, Cell};
-use crate::task::{Deque, Frame, Stock};
+use crate::task::{Deque, Frame, Stock, plenty};
 use crate::team::{Controls, Team};
 
 /// Lives as long as its team. Cells belong to its thread, or to the primary between regions.
@@ -28,6 +28,8 @@ pub struct Member {
     /// The task that is running, or if that has no frame yet, its nearest ancestor that has.
     pub(crate) frame: Cell<Ref<Frame>>,
     pub(crate) is_frameless: Cell<bool>,
+    /// [`plenty`] for the team's size.
+    pub(crate) plenty: Cell<u8>,
     pub(crate) team: Ref<Team>,
     pub(crate) state: &'static State,
     pub(crate) base: Cell<Ref<Member>>,
@@ -80,6 +82,7 @@ impl Member {
             size: Cell::new(1),
             frame: Cell::new(implicit),
             is_frameless: Cell::new(false),
+            plenty: Cell::new(plenty(1)),
             team,
             state: team.runtime.state,
             base: Cell::new(this),

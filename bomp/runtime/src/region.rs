@@ -178,6 +178,7 @@ impl Member {
     #[inline]
     fn enter(&self, size: u32) {
         self.size.set(size);
+        self.plenty.set(crate::task::plenty(size));
         self.implicit.set_controls(None);
         self.implicit.mark.set(self.deque.end());
         self.share.forget_first_slot();

@@ -25,6 +25,7 @@ pub use execute::fulfil;
 pub(crate) use frame::Frame;
 pub use reduction::Reductions;
 pub use spawn::Clauses;
+pub(crate) use spawn::plenty;
 pub(crate) use stock::Stock;
 pub use taskloop::Grain;
 pub(crate) use wait::Reach;

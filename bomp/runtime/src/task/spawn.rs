@@ -17,8 +17,13 @@ use crate::sync::{Acquire, Relaxed};
 
 /// How many tasks may be run early, one inside another. Beyond it they wait, and memory grows.
 const DEEPEST_INLINE: u32 = if cfg!(target_pointer_width = "64") { 128 } else { 4 };
-/// Queued tasks that are enough for thieves, when those that are being made are part of a tree.
-const PLENTY: usize = if cfg!(loom) { CAPACITY } else { CAPACITY / 8 };
+
+/// Queued tasks that are enough for a team's thieves, when those being made are part of a tree.
+#[inline(always)]
+pub(crate) fn plenty(threads: u32) -> u8 {
+    const MOST: usize = if cfg!(loom) { CAPACITY } else { CAPACITY / 8 };
+    (4 * threads as usize).min(MOST) as u8
+}
 
 /// The clauses of a task.
 #[derive(Clone, Copy, Default)]
@@ -91,7 +96,8 @@ impl Member {
     /// This is the caller's active member, and the body may be called with the data.
     #[inline(always)]
     pub unsafe fn try_run(&self, body: Body, data: *mut c_void) -> bool {
-        let is_apt = self.is_frameless.get() && self.may_inline() && self.deque.holds(PLENTY);
+        let plenty = self.plenty.get().into();
+        let is_apt = self.is_frameless.get() && self.may_inline() && self.deque.holds(plenty);
         if is_apt {
             // SAFETY: the caller's promise.
             unsafe { self.run_frameless(body, data) };
@@ -334,14 +340,14 @@ impl Member {
     #[inline(always)]
     fn wants_more(&self) -> bool {
         let is_deep = self.frame.get().depth > 1 && self.may_inline();
-        self.deque.is_shorter_than(self.state, if is_deep { PLENTY } else { CAPACITY })
+        let enough = if is_deep { self.plenty.get().into() } else { CAPACITY };
+        self.deque.is_shorter_than(self.state, enough)
     }
 
     /// Whether so many tasks are on offer that a function which could be one had better be called.
     #[inline(always)]
     pub(crate) fn offers_enough(&self) -> bool {
-        let enough = (4 * (self.size() as usize - 1)).min(PLENTY);
-        !self.deque.is_shorter_than(self.state, enough)
+        !self.deque.is_shorter_than(self.state, plenty(self.size() - 1).into())
     }
 
     /// Whether a ready task had better run at once.
