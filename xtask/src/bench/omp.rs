@@ -14,6 +14,8 @@ use crate::workspace::root;
 
 /// The most that one construct counts for in the mean.
 const CAP: f64 = 4.0;
+/// Whole programs vary more than constructs do, so each runs so many times as often.
+const RUNS_A_ROUND: usize = 6;
 
 /// The argument of `constructs.c`, the title, and the argument for its floor if it has one.
 const CONSTRUCTS: [(&str, &str, Option<&str>); 15] = [
@@ -54,7 +56,7 @@ pub(super) struct Options {
     /// Only the rows whose titles contain one of these
     #[arg(value_name = "TEXT")]
     filters: Vec<String>,
-    /// Runs of each to take the median of [default: 15]
+    /// Runs of each construct; programs run six times as often [default: 15]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
     /// Draw the constructs in this SVG file
@@ -110,7 +112,16 @@ fn row(title: &str, times: &[f64]) -> String {
     format!("| {title} | {} | {:.2} |", figures.join(" | "), lead(times))
 }
 
+/// The order of a round. Each goes first as often as any other.
+fn turns(round: usize, count: usize) -> impl Iterator<Item = usize> {
+    (0..count).map(move |turn| (round + turn) % count)
+}
+
 impl Bench<'_> {
+    fn rounds(&self) -> usize {
+        self.options.rounds.unwrap_or(15).into()
+    }
+
     fn wants(&self, title: &str) -> bool {
         let filters = &self.options.filters;
         filters.is_empty() || filters.iter().any(|text| title.contains(text))
@@ -125,10 +136,10 @@ impl Bench<'_> {
         count: usize,
         measure: impl Fn(usize) -> Result<(f64, f64)>,
     ) -> Result<Vec<f64>> {
-        let rounds = self.options.rounds.unwrap_or(15).into();
+        let rounds = self.rounds();
         let mut samples = vec![Vec::new(); count];
         for round in 0.. {
-            for index in (0..count).map(|turn| (round + turn) % count) {
+            for index in turns(round, count) {
                 samples[index].push(measure(index)?);
             }
             let usual = median(&mut samples.iter().flatten().map(|x| x.1).collect::<Vec<_>>());
@@ -192,13 +203,18 @@ impl Bench<'_> {
                         self.runtimes[index].capture(&program, &Launch::default().arg(size))?;
                     Ok(seconds(&finished.success()?)? * 1e3)
                 };
+                let mut samples = RUNTIMES.map(|_| Vec::new());
+                for round in 0..RUNS_A_ROUND * self.rounds() {
+                    for index in turns(round, RUNTIMES.len()) {
+                        samples[index].push(run(index)?);
+                    }
+                }
                 // The host's other work only ever adds time, and more than the runtimes differ by.
-                let times = self.medians(RUNTIMES.len(), |index| {
-                    let tries = if is_disturbed { 1 } else { 3 };
-                    let best = (0..tries)
-                        .try_fold(f64::INFINITY, |best, _| run(index).map(|time| best.min(time)));
-                    Ok((best?, 1.0))
-                })?;
+                // Beside a busy process, though, bad luck is what is being measured.
+                let times = samples.map(|mut runs| {
+                    runs.sort_by(f64::total_cmp);
+                    runs[runs.len() / if is_disturbed { 2 } else { 10 }]
+                });
                 println!("{}", row(&title, &times));
             }
         }
