@@ -166,9 +166,14 @@ impl Bench<'_> {
     }
 
     fn constructs(&self) -> Result<()> {
+        let rows: Vec<_> = CONSTRUCTS.into_iter().filter(|row| self.wants(row.1)).collect();
+        if rows.is_empty() {
+            ensure!(self.options.chart.is_none(), "no construct was chosen, so none can be drawn");
+            return Ok(());
+        }
         heading("Construct, in ns", "Lead | Floor");
         let mut leads = Vec::new();
-        for (name, title, floor) in CONSTRUCTS.into_iter().filter(|row| self.wants(row.1)) {
+        for (name, title, floor) in rows {
             let times = self.medians(RUNTIMES.len() + usize::from(floor.is_some()), |index| {
                 let floor = floor.filter(|_| index == RUNTIMES.len());
                 self.nanos(index % RUNTIMES.len(), floor.unwrap_or(name))
@@ -178,7 +183,7 @@ impl Bench<'_> {
             leads.push((title, lead(&times)));
         }
         let logs = leads.iter().map(|(_, lead)| lead.min(CAP).ln());
-        let mean = (logs.sum::<f64>() / leads.len().max(1) as f64).exp();
+        let mean = (logs.sum::<f64>() / leads.len() as f64).exp();
         println!("\nGeometric mean of the leads, none counted as more than {CAP}: {mean:.2}");
         self.options
             .chart
