@@ -142,8 +142,18 @@ fn install_debian(packages: &[&str]) -> Result<()> {
             "--quiet",
         ])
     };
-    let install = ["install", "--yes", "--no-install-recommends"];
-    if show(apt().arg("update")).and_then(|()| show(apt().args(install).args(&missing))).is_err() {
+    let install = |consent: &[&str]| {
+        show(apt().args(["install", "--no-install-recommends"]).args(consent).args(&missing))
+    };
+    let installed = show(apt().arg("update")).and_then(|()| {
+        if stdin().is_terminal() {
+            // A package can conflict with one of the user's. Then apt names it, and asks.
+            install(&["--yes", "--no-remove"]).or_else(|_| install(&[]))
+        } else {
+            install(&["--yes"])
+        }
+    });
+    if installed.is_err() {
         bail!(advice);
     }
     Ok(())
