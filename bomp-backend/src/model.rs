@@ -143,9 +143,10 @@ mod tests {
         model([2, 3], |state| rounds(state, &[2, 2]));
     }
 
+    /// With two preemptions, a pool of three threads has too many schedules to try.
     #[test]
     fn loom_pool_shrinks_and_grows() {
-        model([1, 2], |state| rounds(state, &[3, 2, 3]));
+        model([1, 1], |state| rounds(state, &[3, 2, 3]));
     }
 
     #[test]
