@@ -1,5 +1,7 @@
 //! The accessors beside the same bit operations in C at `-O2`.
 
+mod interleave;
+
 use std::hint::black_box;
 
 use mpir_status::Status;

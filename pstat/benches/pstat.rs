@@ -1,5 +1,7 @@
 //! A query of a process and its node, beside the bare reads and other crates.
 
+mod interleave;
+
 use std::fs::File;
 use std::hint::black_box;
 use std::os::unix::fs::FileExt;

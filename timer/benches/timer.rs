@@ -1,5 +1,7 @@
 //! The cost of a read and of starting up, and the error of the rate.
 
+mod interleave;
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 

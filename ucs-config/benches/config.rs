@@ -1,5 +1,7 @@
 //! Parsing values beside UCX's own parsers, and how loading grows with a file's length.
 
+mod interleave;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::hint::black_box;

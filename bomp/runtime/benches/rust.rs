@@ -1,5 +1,7 @@
 //! The Rust interface beside rayon. Each has its default threads, and checks its result.
 
+mod interleave;
+
 use std::hint::black_box;
 
 use bomp::Parallel;

@@ -1,4 +1,10 @@
 //! Measures rivals in turn within one run, so that the machine's drift hits them all alike.
+//!
+//! A published package cannot depend on this one. Its `benches/interleave/mod.rs` is a symbolic
+//! link to this file, which `cargo package` copies, and its benchmarks say `mod interleave;`. So
+//! this stays one file, and uses only `std`.
+
+#![allow(dead_code, reason = "a benchmark uses only a part")]
 
 use std::time::{Duration, Instant};
 

@@ -1,0 +1,1 @@
+../../../../xtask/interleave/src/lib.rs
