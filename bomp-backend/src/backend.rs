@@ -162,6 +162,20 @@ pub unsafe trait Backend: Sync {
     fn abort(&self) -> ! {
         trap()
     }
+
+    /// The lowest usable address of the calling thread's stack, which grows down. It is asked once
+    /// for each thread, when first needed, so it may be slow. Without it, the runtime takes only a
+    /// small amount of stack for running tasks inline.
+    fn stack_limit(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// An address in the caller's stack frame.
+#[inline(always)]
+pub(crate) fn stack_address() -> usize {
+    let local = 0_u8;
+    core::ptr::from_ref(core::hint::black_box(&local)).addr()
 }
 
 /// The two ways in which a port can put threads to sleep.

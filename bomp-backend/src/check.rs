@@ -46,6 +46,8 @@ struct Notes {
     backend: AtomicPtr<&'static dyn Backend>,
     has_started: AtomicBool,
     had_pointer: AtomicBool,
+    has_stack_limit_below: AtomicBool,
+    stack_limit: AtomicUsize,
     token: AtomicUsize,
     /// One when the thread may wake, and two when it may end.
     stage: AtomicU32,
@@ -58,6 +60,8 @@ static NOTES: Notes = Notes {
     backend: AtomicPtr::new(ptr::null_mut()),
     has_started: AtomicBool::new(false),
     had_pointer: AtomicBool::new(false),
+    has_stack_limit_below: AtomicBool::new(false),
+    stack_limit: AtomicUsize::new(0),
     token: AtomicUsize::new(0),
     stage: AtomicU32::new(0),
     is_awake: AtomicBool::new(false),
@@ -92,6 +96,8 @@ unsafe extern "C" fn other_thread(argument: *mut c_void) {
     // SAFETY: `check` keeps the reference until this thread has started, or never returns.
     let Some(&backend) = (unsafe { NOTES.backend.load(Acquire).as_ref() }) else { return };
     NOTES.had_pointer.store(!backend.get_tls().is_null(), Relaxed);
+    NOTES.has_stack_limit_below.store(check_stack(backend).is_ok(), Relaxed);
+    NOTES.stack_limit.store(backend.stack_limit().unwrap_or(0), Relaxed);
     NOTES.token.store(token(backend).map_or(0, |token| token.0), Relaxed);
     NOTES.runs[0].store((argument == (&raw const NOTES).cast_mut().cast()).into(), Relaxed);
     // SAFETY: no runtime is installed to use the pointer.
@@ -141,6 +147,8 @@ pub unsafe fn check(
     let is_new =
         |index| (0..index).all(|other| backend.topology(other).id != backend.topology(index).id);
     require((0..processors.min(16)).all(is_new), "topology", "two processors have one id")?;
+    progress("stack_limit");
+    check_stack(backend)?;
     progress("yield_now");
     backend.yield_now();
     // SAFETY: the caller's promise.
@@ -155,6 +163,12 @@ pub unsafe fn check(
         verdict?;
         check_teams(backend, progress)
     }
+}
+
+fn check_stack(backend: &dyn Backend) -> Verdict {
+    let is_below =
+        backend.stack_limit().is_none_or(|limit| limit < crate::backend::stack_address());
+    require(is_below, "stack_limit", "it was not below the thread's frames")
 }
 
 fn check_heap(backend: &dyn Backend) -> Verdict {
@@ -236,6 +250,13 @@ unsafe fn check_thread(
     require(NOTES.runs[0].load(Relaxed) == 1, "thread_create", "the thread got another argument")?;
     require(backend.get_tls() == own, "set_tls", "it set another thread's pointer")?;
     require(!NOTES.had_pointer.load(Relaxed), "get_tls", "a new thread's pointer was not null")?;
+    require(
+        NOTES.has_stack_limit_below.load(Relaxed),
+        "stack_limit",
+        "it was not below a new thread's frames",
+    )?;
+    let is_own = backend.stack_limit().is_none_or(|own| own != NOTES.stack_limit.load(Relaxed));
+    require(is_own, "stack_limit", "two threads have one limit")?;
     let other = ThreadId(NOTES.token.load(Relaxed));
     require(token(backend) != Some(other), "get_thread", "two threads have one token")?;
 

@@ -12,6 +12,9 @@ mod controls;
 mod crew;
 #[cfg(all(feature = "libc", target_os = "linux"))]
 pub mod linux;
+#[cfg(all(any(feature = "libc", feature = "std"), target_os = "linux"))]
+#[cfg_attr(miri, allow(dead_code))]
+mod linux_stack;
 mod lock;
 mod memory;
 #[cfg(loom)]

@@ -192,6 +192,12 @@ unsafe impl Backend for Linux {
         // SAFETY: this is how a C program fails; it flushes what the program has printed.
         unsafe { libc::exit(libc::EXIT_FAILURE) }
     }
+
+    fn stack_limit(&self) -> Option<usize> {
+        let mut limit = None;
+        keeping_errno(|| limit = crate::linux_stack::limit());
+        limit
+    }
 }
 
 /// The futex and the heap.

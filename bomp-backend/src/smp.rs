@@ -82,6 +82,11 @@ pub unsafe trait Cores: Sync + 'static {
     fn abort(&self) -> ! {
         crate::backend::trap()
     }
+
+    /// As [`Backend::stack_limit`], for the stack that the calling core started on.
+    fn stack_limit(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// The backend for up to `N` cores.
@@ -239,6 +244,11 @@ unsafe impl<C: Cores, const N: usize> Backend for Smp<C, N> {
 
     fn abort(&self) -> ! {
         self.port.abort()
+    }
+
+    fn stack_limit(&self) -> Option<usize> {
+        let stack = self.here().running().stack;
+        stack.map(|stack| stack.addr().get()).or_else(|| self.port.stack_limit())
     }
 }
 

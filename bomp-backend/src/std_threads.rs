@@ -46,6 +46,8 @@ impl Drop for Farewell {
 
 std::thread_local! {
     static POINTER: Cell<*mut c_void> = const { Cell::new(ptr::null_mut()) };
+    /// Known for the threads that this backend starts.
+    static STACK_LIMIT: Cell<Option<usize>> = const { Cell::new(None) };
     static FAREWELL: Farewell = const { Farewell };
 }
 
@@ -70,14 +72,18 @@ unsafe impl Backend for Std {
     ) -> Result<ThreadId, Refusal> {
         /// As much as a main thread usually has, since it runs the same code.
         const DEFAULT_STACK: usize = 8 << 20;
-        let builder = thread::Builder::new().stack_size(if stack_size == 0 {
-            DEFAULT_STACK
-        } else {
-            stack_size
-        });
+        /// Allows for guard pages, and for the frames above the thread's entry.
+        const MARGIN: usize = 64 << 10;
+        let size = if stack_size == 0 { DEFAULT_STACK } else { stack_size };
         let address = argument.expose_provenance();
-        // SAFETY: the caller's promise.
-        match builder.spawn(move || unsafe { entry(ptr::with_exposed_provenance_mut(address)) }) {
+        let main = move || {
+            let usable = size.checked_sub(MARGIN).filter(|_| !cfg!(miri));
+            STACK_LIMIT
+                .set(usable.and_then(|bytes| crate::backend::stack_address().checked_sub(bytes)));
+            // SAFETY: `thread_create` requires that this call be sound on another thread.
+            unsafe { entry(ptr::with_exposed_provenance_mut(address)) }
+        };
+        match thread::Builder::new().stack_size(size).spawn(main) {
             Ok(handle) => Ok(ThreadId(Box::into_raw(Box::new(handle)).expose_provenance())),
             Err(error) => Err(match error.kind() {
                 std::io::ErrorKind::WouldBlock => Refusal::Limit,
@@ -133,6 +139,13 @@ unsafe impl Backend for Std {
 
     fn abort(&self) -> ! {
         std::process::exit(1)
+    }
+
+    fn stack_limit(&self) -> Option<usize> {
+        #[cfg(all(target_os = "linux", not(miri)))]
+        return crate::linux_stack::limit();
+        #[cfg(not(all(target_os = "linux", not(miri))))]
+        STACK_LIMIT.get()
     }
 }
 

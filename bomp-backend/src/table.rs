@@ -54,6 +54,7 @@ slots! {
     setting(*const c_char) -> *const c_char;
     message(*const u8, usize);
     abort();
+    stack_limit() -> usize;
 }
 
 /// Calls a slot, if it is filled.
@@ -230,6 +231,10 @@ unsafe impl Backend for Table {
     fn abort(&self) -> ! {
         call!(self.abort());
         crate::backend::trap()
+    }
+
+    fn stack_limit(&self) -> Option<usize> {
+        call!(self.stack_limit()).filter(|&limit| limit != 0)
     }
 }
 

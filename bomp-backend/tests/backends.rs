@@ -126,6 +126,10 @@ unsafe impl Backend for Faulty {
         Processor::new(if self.0 == "topology" { 0 } else { index })
     }
 
+    fn stack_limit(&self) -> Option<usize> {
+        (self.0 == "stack_limit").then_some(usize::MAX)
+    }
+
     fn nanos(&self) -> Option<u64> {
         Std.nanos().map(|nanos| if self.0 == "nanos" { !nanos } else { nanos })
     }
@@ -146,7 +150,9 @@ unsafe impl Park for Faulty {
 
 #[test]
 fn the_check_names_the_slot_that_misbehaves() {
-    for slot in ["get_tls", "set_tls", "topology", "nanos", "unpark", "thread_create"] {
+    for slot in
+        ["get_tls", "set_tls", "topology", "stack_limit", "nanos", "unpark", "thread_create"]
+    {
         assert_eq!(
             verdict(Box::leak(Box::new(Faulty(slot)))).map_err(|fault| fault.slot),
             Err(slot)

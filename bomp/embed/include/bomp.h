@@ -87,6 +87,11 @@ struct bomp_table {
     void (*message)(void *context, const char *text, size_t length);
     /* Ends the program as a failure, after a message. Without it, the processor traps. */
     void (*abort)(void *context);
+
+    /* The lowest usable address of the calling thread's stack, which grows down; or zero if it is
+     * unknown. It is asked once for each thread, so it may be slow. Without it, the runtime takes
+     * only a small amount of stack for running tasks inline. */
+    uintptr_t (*stack_limit)(void *context);
 };
 
 struct bomp_config {
