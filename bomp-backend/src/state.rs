@@ -1,36 +1,30 @@
 //! What all the threads on one backend share.
 
+use core::alloc::Layout;
 use core::fmt;
-use core::time::Duration;
+use core::ops::Deref;
+use core::ptr::NonNull;
 
-use crate::memory::Arena;
-use crate::parking::Parking;
-use crate::spin::Patience;
-use crate::sync::{AtomicU32, CachePadded, Cell, Relaxed};
-use crate::{Backend, Config, DeviceControls, Kind, Lock, TaskControls};
+use crate::memory::Memory;
+use crate::sync::atomic::{CachePadded, Cell};
+use crate::{Backend, Config, DeviceControls, Kind, Lock, TaskControls, WaitContext};
 
 /// A backend with its control variables, its two program-wide locks and its memory.
 ///
 /// What differs by team or thread is in [`Position`](crate::Position) and in the backend's
 /// pointer for each thread, so that teams can nest and several threads can start them.
 pub struct State {
-    backend: &'static dyn Backend,
-    processors: u32,
+    context: WaitContext,
     settings: &'static str,
-    pub(crate) patience: Patience,
-    /// Workers that are not asleep between regions.
-    pub(crate) awake: AtomicU32,
     controls_lock: Lock,
     device: Cell<DeviceControls>,
     task: Cell<TaskControls>,
-    pub(crate) arena: Arena,
-    parking: Parking,
+    memory: Memory,
     critical: CachePadded<Lock>,
     atomic: CachePadded<Lock>,
 }
 
-// SAFETY: the cells are used only under `controls_lock`; the arena and the parking lists have
-// their own locks; a backend is `Sync`.
+// SAFETY: the cells are used only under `controls_lock`, and the arena only under its own lock.
 unsafe impl Sync for State {}
 // SAFETY: nothing in it belongs to one thread.
 unsafe impl Send for State {}
@@ -39,16 +33,12 @@ impl State {
     /// The state of a backend on which nothing runs yet.
     pub fn new(backend: &'static dyn Backend, config: Config) -> Self {
         Self {
-            backend,
-            processors: config.processors,
+            context: WaitContext::new(backend, config.processors, config.device.wait_policy),
             settings: config.settings,
-            patience: Patience::new(config.device.wait_policy),
-            awake: AtomicU32::new(0),
             controls_lock: Lock::new(),
             device: Cell::new(config.device),
             task: Cell::new(config.task),
-            arena: Arena::new(config.arena),
-            parking: Parking::new(),
+            memory: Memory::new(config.arena),
             critical: CachePadded::new(Lock::new()),
             atomic: CachePadded::new(Lock::new()),
         }
@@ -93,7 +83,7 @@ impl State {
         let _guard = self.controls_lock.lock(self);
         let (mut device, mut task) = (self.device.get(), self.task.get());
         change(&mut device, &mut task);
-        self.patience.set(device.wait_policy);
+        self.context.spin_limit.set(device.wait_policy);
         self.device.set(device);
         self.task.set(task);
     }
@@ -110,36 +100,50 @@ impl State {
         &self.atomic
     }
 
-    /// Sleeps if `word` holds `expected`, until a wake or the time-out, or for less.
+    /// Whether there is a heap or an arena.
     #[doc(hidden)]
-    pub fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
-        match self.backend.sleep() {
-            crate::Sleep::Park(park) => self.parking.wait(park, word, expected, timeout),
-            #[cfg(loom)]
-            crate::Sleep::Futex(_) => unreachable!("a futex cannot read loom's atomics"),
-            #[cfg(not(loom))]
-            crate::Sleep::Futex(futex) => {
-                // SAFETY: the pointer is to a live atomic, of the layout that `AtomicU32` has.
-                let word = unsafe { core::sync::atomic::AtomicU32::from_ptr(word.as_ptr()) };
-                futex.wait(word, expected, timeout);
-            }
-        }
+    pub fn has_memory(&self) -> bool {
+        self.memory.exists(self)
     }
 
-    /// Wakes `count` threads that wait on `word`, which may have been freed.
-    #[doc(hidden)]
-    pub fn wake(&self, word: *const AtomicU32, count: u32) {
-        match self.backend.sleep() {
-            crate::Sleep::Park(park) => self.parking.wake(park, word, count),
-            crate::Sleep::Futex(futex) => futex.wake(word.cast(), count),
-        }
+    /// Allocates from the backend's heap, or from the arena if it has none. Returns `None` if
+    /// there is no room, or if the size is zero.
+    pub fn alloc(&self, layout: Layout) -> Option<NonNull<u8>> {
+        self.memory.alloc(self, layout)
     }
 
-    /// Lets others run for a moment, while the caller polls for something that rings no bell.
+    /// Gives memory back.
+    ///
+    /// # Safety
+    ///
+    /// `memory` came from this state's [`alloc`](Self::alloc) with this layout, and is not used again.
+    pub unsafe fn free(&self, memory: NonNull<u8>, layout: Layout) {
+        // SAFETY: `alloc` took the block from `self.memory`, with this same context.
+        unsafe { self.memory.free(self, memory, layout) };
+    }
+
+    /// Allocates a value that `make` builds, given the address that it will have.
     #[doc(hidden)]
-    #[cold]
-    pub fn nap(&self) {
-        self.wait(&AtomicU32::new(0), 0, Some(Duration::from_micros(50)));
+    #[inline]
+    pub fn boxed<T>(&self, make: impl FnOnce(NonNull<T>) -> T) -> Option<NonNull<T>> {
+        let memory = self.alloc(Layout::new::<T>())?.cast();
+        // SAFETY: the memory is fresh, and laid out for a `T`.
+        unsafe { memory.write(make(memory)) };
+        Some(memory)
+    }
+
+    /// Drops and frees a value.
+    ///
+    /// # Safety
+    ///
+    /// `value` came from this state's [`boxed`](Self::boxed), and is not used again.
+    #[doc(hidden)]
+    pub unsafe fn unbox<T>(&self, value: NonNull<T>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            value.drop_in_place();
+            self.free(value.cast(), Layout::new::<T>());
+        }
     }
 
     /// Forgets the threads that a `fork` left behind, and the locks that they held.
@@ -149,11 +153,19 @@ impl State {
     /// The caller is the only thread.
     #[doc(hidden)]
     pub unsafe fn after_fork(&self) {
-        self.awake.store(0, Relaxed);
-        self.parking.reset();
-        for lock in [&self.controls_lock, &self.arena.lock, &self.critical, &self.atomic] {
+        self.context.reset();
+        for lock in [&self.controls_lock, &self.memory.lock, &self.critical, &self.atomic] {
             lock.reset();
         }
+    }
+}
+
+impl Deref for State {
+    type Target = WaitContext;
+
+    #[inline]
+    fn deref(&self) -> &WaitContext {
+        &self.context
     }
 }
 

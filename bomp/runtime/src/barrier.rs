@@ -138,7 +138,7 @@ impl Member {
 
     #[inline]
     fn wait_in_barrier(&self, ready: impl Fn() -> bool, watch: Option<&dyn Fn()>) {
-        let has_tasks = || self.team.crew.is_summoned();
+        let has_tasks = || self.team.pool.is_epilogue_requested();
         let mut spinner = Spinner::new(self.state, self.size());
         while !ready() {
             if has_tasks() {

@@ -6,7 +6,7 @@
 
 use core::ptr::NonNull;
 
-use bomp_backend::__private::Bell;
+use bomp_backend::__private::Parker;
 use bomp_backend::{Position, State};
 
 use crate::barrier::Node;
@@ -59,7 +59,7 @@ pub struct Member {
 /// What other threads look at only when somebody is about to sleep.
 #[derive(Default)]
 pub(crate) struct Signals {
-    pub(crate) bell: Bell,
+    pub(crate) parker: Parker,
     /// Whether the thread is in the body of an explicit task.
     pub(crate) is_running: AtomicBool,
     /// The tag of the barrier before which the thread left a region of the Rust interface.

@@ -60,7 +60,7 @@ impl Work for Team {
         }
     }
 
-    unsafe fn encore(&self, index: u32) {
+    unsafe fn epilogue(&self, index: u32) {
         // SAFETY: the index is in the region.
         unsafe { self.member(index) }.closing_barrier();
     }
@@ -118,7 +118,7 @@ impl Member {
         }
         if size > 1 {
             // SAFETY: the team is this thread's, and `staff` hired that many.
-            unsafe { team.crew.start(size, [region.body as *const (), region.data.cast()]) };
+            unsafe { team.pool.fork(size, [region.body as *const (), region.data.cast()]) };
         }
         primary.is_initial.set(false);
         self.hand_over(primary);
@@ -137,7 +137,7 @@ impl Member {
         let is_parallel = self.size() > 1;
         if is_parallel {
             // SAFETY: `fork` started the round on this thread.
-            unsafe { team.crew.finish() };
+            unsafe { team.pool.join() };
         } else {
             self.finish_tasks();
             self.stock.trim(self.state);
@@ -211,7 +211,7 @@ impl Member {
         let is_limited = controls.thread_limit != TaskControls::NO_LIMIT;
         let hot = if self.keeps_team_hot() { self.base.get().hot.take() } else { None };
         match hot {
-            Some(team) if !is_limited && team.crew.hired() >= wanted => Some((team, wanted)),
+            Some(team) if !is_limited && team.pool.threads() >= wanted => Some((team, wanted)),
             _ => self.recruit(hot, wanted, is_limited.then_some(controls.thread_limit)),
         }
     }
@@ -241,11 +241,11 @@ impl Member {
         while team.enrolled() < wanted && team.enrol() {}
         let enrolled = team.enrolled().min(wanted);
         let mut outcome = if enrolled < wanted { Err(Refusal::Memory) } else { Ok(()) };
-        if team.crew.hired() < enrolled {
+        if team.pool.threads() < enrolled {
             // SAFETY: the team is this thread's, and `fork` starts a round if there are workers.
-            outcome = unsafe { team.crew.hire(enrolled, self.first_processor()) }.and(outcome);
+            outcome = unsafe { team.pool.grow(enrolled, self.first_processor()) }.and(outcome);
         }
-        let size = team.crew.hired().min(wanted);
+        let size = team.pool.threads().min(wanted);
         if let Err(cause) = outcome {
             runtime.short_of_threads(wanted, size, cause);
         }

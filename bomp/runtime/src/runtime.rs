@@ -79,7 +79,7 @@ impl Runtime {
         if *failures == ATTEMPTS {
             fatal(self.state.backend(), format_args!("out of memory"));
         }
-        self.state.nap();
+        self.state.sleep_briefly();
     }
 
     /// Reports that a team is smaller than was asked.

@@ -1,6 +1,6 @@
 //! How the members of a team sleep, and wake each other.
 //!
-//! A sleeper counts itself in the team's `sleepers`, and then sleeps on its own bell, which fences
+//! A sleeper counts itself in the team's `sleepers`, and then sleeps on its own parker, which fences
 //! and looks at the condition a last time. A waker makes the condition true with a sequentially
 //! consistent update, fences, and rings only if it sees a sleeper. So one sees the other, and with
 //! nobody asleep a waker reads just one line, which nobody writes.
@@ -44,9 +44,9 @@ impl Member {
         timeout: Option<Duration>,
         ready: &mut dyn FnMut() -> bool,
     ) {
-        // Relaxed: the bell's fence orders it.
+        // Relaxed: the parker's fence orders it.
         self.team.sleepers.fetch_add(1, Relaxed);
-        self.signals.bell.sleep(self.state, topic.code(), timeout, ready);
+        self.signals.parker.park(self.state, topic.code(), timeout, ready);
         self.team.sleepers.fetch_sub(1, Relaxed);
     }
 
@@ -82,7 +82,7 @@ impl Team {
     #[cold]
     pub(crate) fn ring_about(&self, topic: Topic, most: u32) -> bool {
         let ring = |member: &&Member| {
-            member.signals.bell.ring_if(member.state, |code| code == topic.code())
+            member.signals.parker.unpark_if(member.state, |code| code == topic.code())
         };
         self.members().filter(ring).take(most as usize).count() != 0
     }
@@ -93,7 +93,7 @@ impl Team {
         for index in indices.start..indices.end.min(self.position.get().size) {
             // SAFETY: the index is in the region.
             let member = unsafe { self.member(index) };
-            member.signals.bell.ring(member.state);
+            member.signals.parker.unpark(member.state);
         }
     }
 }

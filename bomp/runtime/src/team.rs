@@ -2,7 +2,7 @@
 
 use core::ptr::NonNull;
 
-use bomp_backend::__private::{Crew, Roster};
+use bomp_backend::__private::{RawPool, StableVec};
 use bomp_backend::{Bind, Position, TaskControls};
 
 use crate::league::League;
@@ -43,7 +43,7 @@ pub(crate) struct Team {
     pub(crate) league: Cell<League>,
     /// The next team in one of the runtime's lists.
     pub(crate) next: Cell<Option<Ref<Team>>>,
-    /// Members that sleep on their bell, or are about to.
+    /// Members that sleep on their parker, or are about to.
     pub(crate) sleepers: AtomicU32,
     /// Zero, or the tag of the barrier that a cancelled region will never complete.
     pub(crate) cancelled: AtomicU32,
@@ -51,8 +51,8 @@ pub(crate) struct Team {
     pub(crate) loop_cancelled: AtomicU32,
     /// In an initial team: the workers of the contention group, if it has a limit.
     pub(crate) busy: AtomicU32,
-    members: Roster<Member>,
-    pub(crate) crew: Crew<Team>,
+    members: StableVec<Member>,
+    pub(crate) pool: RawPool<Team>,
     pub(crate) backlog: CachePadded<Backlog>,
     pub(crate) ledger: CachePadded<Ledger>,
 }
@@ -68,8 +68,9 @@ impl Team {
         let state = runtime.state;
         let make = |address: NonNull<Self>| {
             // SAFETY: the caller's promise; a team refers to itself only while it exists.
-            let (runtime, this, crew) =
-                unsafe { (Ref::new(runtime.into()), Ref::new(address), Crew::new(state, address)) };
+            let (runtime, this, pool) = unsafe {
+                (Ref::new(runtime.into()), Ref::new(address), RawPool::new(state, address))
+            };
             Self {
                 runtime,
                 outer: Cell::new(None),
@@ -86,8 +87,8 @@ impl Team {
                 cancelled: AtomicU32::new(0),
                 loop_cancelled: AtomicU32::new(0),
                 busy: AtomicU32::new(0),
-                members: Roster::default(),
-                crew,
+                members: StableVec::default(),
+                pool,
                 backlog: CachePadded::default(),
                 ledger: CachePadded::default(),
             }
@@ -118,7 +119,7 @@ impl Team {
             doomed = team.next.get();
             // SAFETY: the caller's promise, which covers the teams that its members keep.
             unsafe {
-                team.crew.dismiss();
+                team.pool.shut_down();
                 team.backlog.wait_for_visitors(state);
                 for member in team.all_members() {
                     for kept in [member.serial.get(), member.hot.get()].into_iter().flatten() {

@@ -289,9 +289,9 @@ impl Member {
     fn count(&self, job: Ref<Job>) {
         job.parent.children.add(1);
         job.link().families().add(1);
-        if !self.team.crew.is_summoned() && self.size() > 1 {
+        if !self.team.pool.is_epilogue_requested() && self.size() > 1 {
             // SAFETY: this member is in the region.
-            unsafe { self.team.crew.summon(self.index) };
+            unsafe { self.team.pool.request_epilogue(self.index) };
             // Those who sleep in a barrier do so with no time-out while there are no tasks.
             if self.team.has_sleepers() {
                 self.team.ring(0..self.size());

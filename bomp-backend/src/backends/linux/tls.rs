@@ -35,7 +35,8 @@ fn key() -> libc::pthread_key_t {
         // SAFETY: `key` is written on success, and is deleted only if nobody has seen it.
         unsafe {
             if libc::pthread_key_create(&mut key, Some(thread_ended)) != 0 {
-                crate::Backend::message(&super::Linux, "bomp: no thread-specific key is left\n");
+                let text = "bomp: no thread-specific key is left\n";
+                libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
                 libc::abort();
             }
             known = KEY.compare_exchange(0, key as usize + 1, AcqRel, Acquire).map_or_else(

@@ -8,9 +8,9 @@
 
 use core::time::Duration;
 
-use crate::State;
-use crate::spin::Spinner;
-use crate::sync::{Acquire, AtomicU32, Relaxed, Release};
+use super::WaitContext;
+use crate::sync::Spinner;
+use crate::sync::atomic::{Acquire, AtomicU32, Relaxed, Release};
 
 const FREE: u32 = 0;
 const LOCKED: u32 = 1;
@@ -44,29 +44,29 @@ impl Lock {
 
     /// Waits for the lock. All its users should give the same state, or they wake each other late.
     #[inline]
-    pub fn lock<'a>(&'a self, state: &'a State) -> LockGuard<'a> {
-        self.acquire(|| state);
-        LockGuard { lock: self, state }
+    pub fn lock<'a>(&'a self, context: &'a WaitContext) -> LockGuard<'a> {
+        self.acquire(|| context);
+        LockGuard { lock: self, context }
     }
 
     /// Takes the lock if nobody holds it or is about to be handed it.
     #[inline]
-    pub fn try_lock<'a>(&'a self, state: &'a State) -> Option<LockGuard<'a>> {
-        self.try_acquire().then(|| LockGuard { lock: self, state })
+    pub fn try_lock<'a>(&'a self, context: &'a WaitContext) -> Option<LockGuard<'a>> {
+        self.try_acquire().then(|| LockGuard { lock: self, context })
     }
 
     #[doc(hidden)]
     #[inline]
     pub fn try_acquire(&self) -> bool {
-        // Acquire pairs with the Release in `release` and `hand_over`.
+        // Acquire pairs with the Release in `release` and `release_contended`.
         self.0.compare_exchange(FREE, LOCKED, Acquire, Relaxed).is_ok()
     }
 
     #[doc(hidden)]
     #[inline]
-    pub fn acquire<'a>(&self, state: impl FnOnce() -> &'a State) {
+    pub fn acquire<'a>(&self, context: impl FnOnce() -> &'a WaitContext) {
         if !self.try_acquire() {
-            self.contend(state());
+            self.contend(context());
         }
     }
 
@@ -75,7 +75,7 @@ impl Lock {
     /// The lock was taken, and whatever it guards is no longer in use.
     #[doc(hidden)]
     #[inline]
-    pub unsafe fn release<'a>(&self, state: impl FnOnce() -> &'a State) {
+    pub unsafe fn release<'a>(&self, context: impl FnOnce() -> &'a WaitContext) {
         if self.0.load(Relaxed) == LOCKED {
             // Loom does not order a plain store after an update that the storing thread has not seen.
             #[cfg(loom)]
@@ -83,7 +83,7 @@ impl Lock {
             #[cfg(not(loom))]
             self.0.store(FREE, Release);
         } else {
-            self.hand_over(state());
+            self.release_contended(context());
         }
     }
 
@@ -92,8 +92,8 @@ impl Lock {
     }
 
     #[cold]
-    fn contend(&self, state: &State) {
-        let mut spinner = Spinner::new(state, 1);
+    fn contend(&self, context: &WaitContext) {
+        let mut spinner = Spinner::new(context, 1);
         let (mut pause, mut sleeps) = (4, 0);
         loop {
             let word = self.0.load(Relaxed);
@@ -109,7 +109,7 @@ impl Lock {
             } else {
                 let flagged = word | SLEEPERS | if starving { RESERVED } else { 0 };
                 if self.0.compare_exchange(word, flagged, Relaxed, Relaxed).is_ok() {
-                    state.wait(&self.0, flagged, Some(Duration::from_millis(1 << sleeps.min(7))));
+                    context.wait(&self.0, flagged, Some(Duration::from_millis(1 << sleeps.min(7))));
                     sleeps = sleeps.saturating_add(1);
                 }
             }
@@ -117,12 +117,12 @@ impl Lock {
     }
 
     #[cold]
-    fn hand_over(&self, state: &State) {
+    fn release_contended(&self, context: &WaitContext) {
         let address = &raw const self.0;
         let word = self.0.fetch_and(RESERVED, Release);
         if word & SLEEPERS != 0 {
             // Which sleeper made the reservation is not known.
-            state.wake(address, if word & RESERVED == 0 { 1 } else { u32::MAX });
+            context.wake(address, if word & RESERVED == 0 { 1 } else { u32::MAX });
         }
     }
 }
@@ -132,13 +132,13 @@ impl Lock {
 #[must_use = "the lock is released at once if the guard is not kept"]
 pub struct LockGuard<'a> {
     lock: &'a Lock,
-    state: &'a State,
+    context: &'a WaitContext,
 }
 
 impl Drop for LockGuard<'_> {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: a guard exists only while its lock is held.
-        unsafe { self.lock.release(|| self.state) };
+        unsafe { self.lock.release(|| self.context) };
     }
 }

@@ -10,7 +10,7 @@ const GUARD_GAP: usize = 1 << 20;
 
 /// The lowest usable address, unless the caller is on a stack that the program made for itself.
 pub(crate) fn limit() -> Option<usize> {
-    let here = crate::backend::stack_address();
+    let here = crate::port::stack_address();
     // SAFETY: neither call takes an argument or can fail.
     let leads = unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() };
     let reported = reported();

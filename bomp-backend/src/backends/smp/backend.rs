@@ -1,93 +1,13 @@
-//! The backend for cores with no operating system.
-//!
-//! The kernel says which core is running, and how to halt and wake one; this module supplies the
-//! threads. Each stays on the core that it starts on, which is the one that has the fewest.
-//!
-//! Threads that share a core are cooperative: they switch only where they would wait. **One that
-//! spins in the program's own code never yields**, so a loop that polls a variable hangs if the
-//! thread that would set it is on the same core.
-
-mod scheduler;
+//! The slots, on the cores and their schedulers.
 
 use core::alloc::GlobalAlloc;
 use core::ffi::{CStr, c_void};
-use core::ptr::NonNull;
 use core::time::Duration;
 
-use scheduler::{Core, Thread};
-
-use crate::sync::{Acquire, Relaxed, Release};
+use super::Cores;
+use super::scheduler::{Core, Thread};
+use crate::sync::atomic::{Acquire, Relaxed, Release};
 use crate::{Backend, Entry, Kind, Park, Refusal, Sleep, ThreadId};
-
-/// What a kernel supplies.
-///
-/// # Safety
-///
-/// As for [`Backend`]. Nothing but [`Smp`] switches threads on its cores.
-pub unsafe trait Cores: Sync + 'static {
-    /// How many cores take part. All but the one that uses the runtime must [`serve`](Smp::serve).
-    fn count(&self) -> u32;
-
-    /// The calling core's number, below the count. It is usually kept in a register.
-    fn current(&self) -> u32;
-
-    /// Halts this core until [`unpark`](Self::unpark) or the time-out, as [`Park::park`] does.
-    fn park(&self, timeout: Option<Duration>);
-
-    /// Ends another core's present or next halt.
-    fn unpark(&self, core: u32);
-
-    /// Memory for a thread's stack, with its ends aligned to 16 bytes. Zero asks for the default.
-    fn alloc_stack(&self, size: usize) -> Option<NonNull<[u8]>>;
-
-    /// Takes a stack back.
-    ///
-    /// # Safety
-    ///
-    /// It came from [`alloc_stack`](Self::alloc_stack), and is not used again.
-    unsafe fn free_stack(&self, stack: NonNull<[u8]>);
-
-    /// Called just before this core runs the thread with that stack, or with `None` the code that
-    /// it started in. It is the place to set the thread pointer for `threadprivate` data.
-    fn switching_to(&self, stack: Option<NonNull<[u8]>>) {
-        let _ = stack;
-    }
-
-    /// As [`Backend::heap`].
-    fn heap(&self) -> Option<&dyn GlobalAlloc> {
-        None
-    }
-
-    /// As [`Backend::nanos`]. It must be the same on every core.
-    fn nanos(&self) -> Option<u64> {
-        None
-    }
-
-    /// As [`Backend::resolution`].
-    fn resolution(&self) -> Duration {
-        Duration::from_nanos(1)
-    }
-
-    /// As [`Backend::setting`].
-    fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
-        let _ = (name, found);
-    }
-
-    /// As [`Backend::message`].
-    fn message(&self, text: &str) {
-        let _ = text;
-    }
-
-    /// As [`Backend::abort`].
-    fn abort(&self) -> ! {
-        crate::backend::trap()
-    }
-
-    /// As [`Backend::stack_limit`], for the stack that the calling core started on.
-    fn stack_limit(&self) -> Option<usize> {
-        None
-    }
-}
 
 /// The backend for up to `N` cores.
 pub struct Smp<C, const N: usize> {
@@ -158,11 +78,11 @@ impl<C: Cores, const N: usize> Smp<C, N> {
         };
         // SAFETY: it is new.
         unsafe { self.cores[core as usize].admit(thread, core) };
-        self.rouse(core);
+        self.wake_core(core);
         Ok(ThreadId(thread.as_ptr().expose_provenance()))
     }
 
-    fn rouse(&self, core: u32) {
+    fn wake_core(&self, core: u32) {
         if core != self.port.current() {
             self.port.unpark(core);
         }
@@ -276,6 +196,6 @@ unsafe impl<C: Cores, const N: usize> Park for Smp<C, N> {
         let thread = unsafe { &*core::ptr::with_exposed_provenance::<Thread>(thread.0) };
         let core = thread.core.load(Relaxed);
         thread.signal.store(true, Release);
-        self.rouse(core);
+        self.wake_core(core);
     }
 }

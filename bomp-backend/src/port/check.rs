@@ -10,9 +10,9 @@ use core::{fmt, ptr};
 use crate::{Backend, Sleep, ThreadId};
 
 /// How long another thread gets to do its part: by the clock, or else in short sleeps.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 const POLLS: u32 = 1 << 20;
-const NAP: Duration = Duration::from_micros(10);
+const POLL_INTERVAL: Duration = Duration::from_micros(10);
 const TEAM: u32 = 3;
 
 /// A slot that does not keep its contract.
@@ -34,15 +34,15 @@ impl fmt::Display for Violation {
 
 impl core::error::Error for Violation {}
 
-type Verdict = Result<(), Violation>;
+type Outcome = Result<(), Violation>;
 
-fn require(holds: bool, slot: &'static str, problem: &'static str) -> Verdict {
+fn require(holds: bool, slot: &'static str, problem: &'static str) -> Outcome {
     if holds { Ok(()) } else { Err(Violation { slot, problem }) }
 }
 
 /// What the two threads tell each other. It is static, as a faulty port may run the thread late.
 /// Each flag's Release store pairs with an Acquire load.
-struct Notes {
+struct Shared {
     backend: AtomicPtr<&'static dyn Backend>,
     has_started: AtomicBool,
     had_pointer: AtomicBool,
@@ -56,7 +56,7 @@ struct Notes {
     runs: [AtomicU32; TEAM as usize + 1],
 }
 
-static NOTES: Notes = Notes {
+static SHARED: Shared = Shared {
     backend: AtomicPtr::new(ptr::null_mut()),
     has_started: AtomicBool::new(false),
     had_pointer: AtomicBool::new(false),
@@ -72,7 +72,7 @@ static NOTES: Notes = Notes {
 fn sleep(backend: &dyn Backend, stage: u32, timeout: Option<Duration>) {
     match backend.sleep() {
         Sleep::Park(park) => park.park(timeout),
-        Sleep::Futex(futex) => futex.wait(&NOTES.stage, stage, timeout),
+        Sleep::Futex(futex) => futex.wait(&SHARED.stage, stage, timeout),
     }
 }
 
@@ -83,43 +83,43 @@ fn token(backend: &dyn Backend) -> Option<ThreadId> {
 fn comes_true(backend: &dyn Backend, flag: &AtomicBool) -> bool {
     let start = backend.nanos();
     let has_time = |&poll: &u32| match start.zip(backend.nanos()) {
-        Some((start, now)) if now != start => now.wrapping_sub(start) < PATIENCE.as_nanos() as u64,
+        Some((start, now)) if now != start => now.wrapping_sub(start) < TIMEOUT.as_nanos() as u64,
         _ => poll < POLLS,
     };
     (0..u32::MAX).take_while(has_time).any(|_| {
-        sleep(backend, NOTES.stage.load(Relaxed), Some(NAP));
+        sleep(backend, SHARED.stage.load(Relaxed), Some(POLL_INTERVAL));
         flag.load(Acquire)
     })
 }
 
 unsafe extern "C" fn other_thread(argument: *mut c_void) {
     // SAFETY: `check` keeps the reference until this thread has started, or never returns.
-    let Some(&backend) = (unsafe { NOTES.backend.load(Acquire).as_ref() }) else { return };
-    NOTES.had_pointer.store(!backend.get_tls().is_null(), Relaxed);
-    NOTES.has_stack_limit_below.store(check_stack(backend).is_ok(), Relaxed);
-    NOTES.stack_limit.store(backend.stack_limit().unwrap_or(0), Relaxed);
-    NOTES.token.store(token(backend).map_or(0, |token| token.0), Relaxed);
-    NOTES.runs[0].store((argument == (&raw const NOTES).cast_mut().cast()).into(), Relaxed);
+    let Some(&backend) = (unsafe { SHARED.backend.load(Acquire).as_ref() }) else { return };
+    SHARED.had_pointer.store(!backend.get_tls().is_null(), Relaxed);
+    SHARED.has_stack_limit_below.store(check_stack(backend).is_ok(), Relaxed);
+    SHARED.stack_limit.store(backend.stack_limit().unwrap_or(0), Relaxed);
+    SHARED.token.store(token(backend).map_or(0, |token| token.0), Relaxed);
+    SHARED.runs[0].store((argument == (&raw const SHARED).cast_mut().cast()).into(), Relaxed);
     // SAFETY: no runtime is installed to use the pointer.
     unsafe { backend.set_tls(ptr::dangling_mut::<u16>().cast()) };
-    NOTES.has_started.store(true, Release);
-    while NOTES.stage.load(Acquire) == 0 {
+    SHARED.has_started.store(true, Release);
+    while SHARED.stage.load(Acquire) == 0 {
         sleep(backend, 0, None);
     }
-    NOTES.is_awake.store(true, Release);
-    while NOTES.stage.load(Acquire) == 1 {
-        sleep(backend, 1, Some(NAP));
+    SHARED.is_awake.store(true, Release);
+    while SHARED.stage.load(Acquire) == 1 {
+        sleep(backend, 1, Some(POLL_INTERVAL));
     }
     // SAFETY: as above; `thread_create` started this thread.
     unsafe {
         backend.set_tls(ptr::null_mut());
-        NOTES.has_ended.store(true, Release);
+        SHARED.has_ended.store(true, Release);
         backend.thread_exit();
     }
 }
 
 unsafe extern "C" fn team_member(_: *mut c_void, index: u32) {
-    let runs = &NOTES.runs[index.min(TEAM) as usize];
+    let runs = &SHARED.runs[index.min(TEAM) as usize];
     runs.store(runs.load(Relaxed) + 1, Relaxed);
 }
 
@@ -138,7 +138,7 @@ pub unsafe fn check(
     backend: &'static dyn Backend,
     processors: u32,
     progress: &mut dyn FnMut(&'static str),
-) -> Verdict {
+) -> Outcome {
     progress("get_tls");
     require(backend.get_tls().is_null(), "get_tls", "a thread's pointer was not null at first")?;
     progress("alloc");
@@ -156,22 +156,21 @@ pub unsafe fn check(
         check_sleep(backend, progress)?;
         let own = ptr::dangling_mut::<u32>().cast();
         backend.set_tls(own);
-        let verdict = require(backend.get_tls() == own, "set_tls", "get_tls gave another pointer")
+        let outcome = require(backend.get_tls() == own, "set_tls", "get_tls gave another pointer")
             .and_then(|()| check_thread(backend, processors, progress));
-        NOTES.backend.store(ptr::null_mut(), Release);
+        SHARED.backend.store(ptr::null_mut(), Release);
         backend.set_tls(ptr::null_mut());
-        verdict?;
+        outcome?;
         check_teams(backend, progress)
     }
 }
 
-fn check_stack(backend: &dyn Backend) -> Verdict {
-    let is_below =
-        backend.stack_limit().is_none_or(|limit| limit < crate::backend::stack_address());
+fn check_stack(backend: &dyn Backend) -> Outcome {
+    let is_below = backend.stack_limit().is_none_or(|limit| limit < crate::port::stack_address());
     require(is_below, "stack_limit", "it was not below the thread's frames")
 }
 
-fn check_heap(backend: &dyn Backend) -> Verdict {
+fn check_heap(backend: &dyn Backend) -> Outcome {
     let Some(heap) = backend.heap() else { return Ok(()) };
     let layouts = [(24, 8), (64, 64), (1024, 128), (4096, 128)];
     layouts.into_iter().flat_map(|(size, align)| Layout::from_size_align(size, align)).try_for_each(
@@ -200,13 +199,13 @@ fn check_heap(backend: &dyn Backend) -> Verdict {
 /// # Safety
 ///
 /// As for `check`.
-unsafe fn check_sleep(backend: &dyn Backend, progress: &mut dyn FnMut(&'static str)) -> Verdict {
-    NOTES.stage.store(0, Relaxed);
+unsafe fn check_sleep(backend: &dyn Backend, progress: &mut dyn FnMut(&'static str)) -> Outcome {
+    SHARED.stage.store(0, Relaxed);
     progress(if token(backend).is_some() { "park" } else { "wait" });
     let start = backend.nanos();
-    sleep(backend, 0, Some(NAP));
+    sleep(backend, 0, Some(POLL_INTERVAL));
     require(backend.nanos() >= start, "nanos", "the time went backwards")?;
-    let timeout = start.map(|_| PATIENCE);
+    let timeout = start.map(|_| TIMEOUT);
     let (slot, problem) = if let Sleep::Park(park) = backend.sleep() {
         require(park.get_thread() == park.get_thread(), "get_thread", "a thread's token changed")?;
         progress("unpark");
@@ -218,7 +217,7 @@ unsafe fn check_sleep(backend: &dyn Backend, progress: &mut dyn FnMut(&'static s
     };
     sleep(backend, 1, timeout);
     let taken = start.zip(backend.nanos()).map_or(0, |(start, end)| end.saturating_sub(start));
-    require(taken < PATIENCE.as_nanos() as u64 / 2, slot, problem)
+    require(taken < TIMEOUT.as_nanos() as u64 / 2, slot, problem)
 }
 
 /// # Safety
@@ -228,14 +227,14 @@ unsafe fn check_thread(
     backend: &'static dyn Backend,
     processors: u32,
     progress: &mut dyn FnMut(&'static str),
-) -> Verdict {
+) -> Outcome {
     progress("thread_create");
-    [&NOTES.has_started, &NOTES.is_awake, &NOTES.has_ended]
+    [&SHARED.has_started, &SHARED.is_awake, &SHARED.has_ended]
         .iter()
         .for_each(|f| f.store(false, Relaxed));
-    NOTES.backend.store((&raw const backend).cast_mut(), Release);
-    let (own, argument) = (backend.get_tls(), (&raw const NOTES).cast_mut().cast());
-    // SAFETY: the thread uses only the notes and the backend.
+    SHARED.backend.store((&raw const backend).cast_mut(), Release);
+    let (own, argument) = (backend.get_tls(), (&raw const SHARED).cast_mut().cast());
+    // SAFETY: the thread uses only `SHARED` and the backend.
     let created =
         unsafe { backend.thread_create(other_thread, argument, 0, 1 % processors.max(1)) };
     let Ok(thread) = created else {
@@ -243,35 +242,35 @@ unsafe fn check_thread(
         return require(needs_none, "thread_create", "it started no thread");
     };
     require(
-        comes_true(backend, &NOTES.has_started),
+        comes_true(backend, &SHARED.has_started),
         "thread_create",
         "the thread did not run while its creator slept",
     )?;
-    require(NOTES.runs[0].load(Relaxed) == 1, "thread_create", "the thread got another argument")?;
+    require(SHARED.runs[0].load(Relaxed) == 1, "thread_create", "the thread got another argument")?;
     require(backend.get_tls() == own, "set_tls", "it set another thread's pointer")?;
-    require(!NOTES.had_pointer.load(Relaxed), "get_tls", "a new thread's pointer was not null")?;
+    require(!SHARED.had_pointer.load(Relaxed), "get_tls", "a new thread's pointer was not null")?;
     require(
-        NOTES.has_stack_limit_below.load(Relaxed),
+        SHARED.has_stack_limit_below.load(Relaxed),
         "stack_limit",
         "it was not below a new thread's frames",
     )?;
-    let is_own = backend.stack_limit().is_none_or(|own| own != NOTES.stack_limit.load(Relaxed));
+    let is_own = backend.stack_limit().is_none_or(|own| own != SHARED.stack_limit.load(Relaxed));
     require(is_own, "stack_limit", "two threads have one limit")?;
-    let other = ThreadId(NOTES.token.load(Relaxed));
+    let other = ThreadId(SHARED.token.load(Relaxed));
     require(token(backend) != Some(other), "get_thread", "two threads have one token")?;
 
     let slot = if token(backend).is_some() { "unpark" } else { "wake" };
     progress(slot);
-    (0..200).for_each(|_| sleep(backend, 0, Some(NAP)));
-    NOTES.stage.store(1, Release);
+    (0..200).for_each(|_| sleep(backend, 0, Some(POLL_INTERVAL)));
+    SHARED.stage.store(1, Release);
     match backend.sleep() {
         // SAFETY: the thread lives until the next stage.
         Sleep::Park(park) => unsafe { park.unpark(other) },
-        Sleep::Futex(futex) => futex.wake(&NOTES.stage, 1),
+        Sleep::Futex(futex) => futex.wake(&SHARED.stage, 1),
     }
-    require(comes_true(backend, &NOTES.is_awake), slot, "the sleeping thread did not wake")?;
-    NOTES.stage.store(2, Release);
-    require(comes_true(backend, &NOTES.has_ended), "park", "a sleep outlasted its time-out")?;
+    require(comes_true(backend, &SHARED.is_awake), slot, "the sleeping thread did not wake")?;
+    SHARED.stage.store(2, Release);
+    require(comes_true(backend, &SHARED.has_ended), "park", "a sleep outlasted its time-out")?;
     progress("thread_join");
     // SAFETY: it was created above.
     unsafe { backend.thread_join(thread) };
@@ -281,11 +280,11 @@ unsafe fn check_thread(
 /// # Safety
 ///
 /// As for `check`.
-unsafe fn check_teams(backend: &dyn Backend, progress: &mut dyn FnMut(&'static str)) -> Verdict {
+unsafe fn check_teams(backend: &dyn Backend, progress: &mut dyn FnMut(&'static str)) -> Outcome {
     let Some(teams) = backend.teams() else { return Ok(()) };
-    NOTES.runs.iter().for_each(|runs| runs.store(0, Relaxed));
+    SHARED.runs.iter().for_each(|runs| runs.store(0, Relaxed));
     progress("start_processing");
-    // SAFETY: the entry uses only the notes.
+    // SAFETY: the entry uses only `SHARED`.
     let (team, size) = unsafe { teams.start_processing(team_member, ptr::null_mut(), TEAM) };
     progress("end_processing");
     // SAFETY: it was started above.
@@ -295,7 +294,7 @@ unsafe fn check_teams(backend: &dyn Backend, progress: &mut dyn FnMut(&'static s
         "start_processing",
         "the team's size was not from 1 to what was asked",
     )?;
-    (0..).zip(&NOTES.runs).try_for_each(|(index, runs)| {
+    (0..).zip(&SHARED.runs).try_for_each(|(index, runs)| {
         match (runs.load(Relaxed), (1..size).contains(&index)) {
             (0, true) => require(false, "end_processing", "it returned before a thread had run"),
             (runs, is_worker) => require(

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 
-use crate::crew::{Crew, Message, Work};
+use super::{Message, RawPool, Work};
 use crate::{Position, Refusal, State};
 
 /// The first word of a message points to one of these.
@@ -23,13 +23,13 @@ impl Work for Runner {
     }
 }
 
-/// Ends the round even if the leader's share unwinds, as the workers borrow from its stack.
-struct Round<'a>(&'a Crew<Runner>);
+/// Ends the round even if the primary thread's share unwinds, as the workers borrow from its stack.
+struct Round<'a>(&'a RawPool<Runner>);
 
 impl Drop for Round<'_> {
     fn drop(&mut self) {
         // SAFETY: this thread started the round.
-        unsafe { self.0.finish() };
+        unsafe { self.0.join() };
     }
 }
 
@@ -37,19 +37,19 @@ impl Drop for Round<'_> {
 #[derive(Debug)]
 pub struct Pool<'a> {
     state: &'a State,
-    crew: Option<NonNull<Crew<Runner>>>,
+    raw: Option<NonNull<RawPool<Runner>>>,
     refusal: Option<Refusal>,
     /// Invariant, so that a `'static` pool cannot stand in for a lent one.
     lifetime: PhantomData<fn(&'a ()) -> &'a ()>,
 }
 
-// SAFETY: between jobs a crew belongs to no thread, and a state is `Sync`.
+// SAFETY: between jobs a raw pool belongs to no thread, and a state is `Sync`.
 unsafe impl Send for Pool<'_> {}
 
 impl Pool<'static> {
     /// A pool with no threads yet. For a state that is not `'static`, see [`State::with_pool`].
     pub const fn new(state: &'static State) -> Self {
-        Self { state, crew: None, refusal: None, lifetime: PhantomData }
+        Self { state, raw: None, refusal: None, lifetime: PhantomData }
     }
 }
 
@@ -57,7 +57,7 @@ impl State {
     /// Lends `user` a pool, and ends its threads afterwards.
     pub fn with_pool<R>(&self, user: impl for<'a> FnOnce(&mut Pool<'a>) -> R) -> R {
         // The lifetime is one that `user` cannot name, so it cannot swap the pool out and leak it.
-        user(&mut Pool { state: self, crew: None, refusal: None, lifetime: PhantomData })
+        user(&mut Pool { state: self, raw: None, refusal: None, lifetime: PhantomData })
     }
 }
 
@@ -81,14 +81,14 @@ impl Pool<'_> {
     ) -> u32 {
         let wanted = self.state.task().team_size(threads, outer, self.state.processors());
         self.refusal = None;
-        let Some((crew, size)) = self.staff(wanted, outer.index) else {
+        let Some((raw, size)) = self.reserve(wanted, outer.index) else {
             body(outer.inner(0, 1));
             return 1;
         };
         let job = Job { outer, body: &body };
-        // SAFETY: `&mut self` makes this thread the leader, and the threads have been hired.
-        unsafe { crew.start(size, [ptr::from_ref(&job).cast(), ptr::null()]) };
-        let _round = Round(crew);
+        // SAFETY: `&mut self` makes this thread the primary thread, and the threads exist.
+        unsafe { raw.fork(size, [ptr::from_ref(&job).cast(), ptr::null()]) };
+        let _round = Round(raw);
         body(outer.inner(0, size));
         size
     }
@@ -98,33 +98,34 @@ impl Pool<'_> {
         self.refusal
     }
 
-    /// The crew and how many of it to use, if that is two or more.
-    fn staff(&mut self, wanted: u32, processor: u32) -> Option<(&Crew<Runner>, u32)> {
+    /// The raw pool and how many of it to use, if that is two or more.
+    fn reserve(&mut self, wanted: u32, processor: u32) -> Option<(&RawPool<Runner>, u32)> {
         if wanted < 2 {
             return None;
         }
-        if self.crew.is_none() {
+        if self.raw.is_none() {
             // SAFETY: a pool that borrows its state cannot be leaked, and `Runner` has no size.
-            self.crew = self.state.boxed(|_| unsafe { Crew::new(self.state, NonNull::dangling()) });
-            self.refusal = self.crew.is_none().then_some(Refusal::Memory);
+            self.raw =
+                self.state.boxed(|_| unsafe { RawPool::new(self.state, NonNull::dangling()) });
+            self.refusal = self.raw.is_none().then_some(Refusal::Memory);
         }
-        // SAFETY: the crew stays until the pool is dropped.
-        let crew = unsafe { self.crew?.as_ref() };
-        if crew.hired() < wanted {
-            // SAFETY: `&mut self` makes this thread the leader, and the caller starts a round.
-            self.refusal = unsafe { crew.hire(wanted, processor) }.err();
+        // SAFETY: the raw pool stays until the pool is dropped.
+        let raw = unsafe { self.raw?.as_ref() };
+        if raw.threads() < wanted {
+            // SAFETY: `&mut self` makes this thread the primary thread, and the caller starts a round.
+            self.refusal = unsafe { raw.grow(wanted, processor) }.err();
         }
-        (crew.hired() > 1).then(|| (crew, crew.hired().min(wanted)))
+        (raw.threads() > 1).then(|| (raw, raw.threads().min(wanted)))
     }
 }
 
 impl Drop for Pool<'_> {
     fn drop(&mut self) {
-        if let Some(crew) = self.crew {
-            // SAFETY: no round outlives `run_nested`, and the crew came from `boxed`.
+        if let Some(raw) = self.raw {
+            // SAFETY: no round outlives `run_nested`, and the raw pool came from `boxed`.
             unsafe {
-                crew.as_ref().dismiss();
-                self.state.unbox(crew);
+                raw.as_ref().shut_down();
+                self.state.unbox(raw);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! OpenMP's internal control variables, and a thread's place among nested teams.
 
-use crate::MAX_TEAM;
+/// The most threads that one team can have.
+pub const MAX_TEAM: u32 = 32_768;
 
 /// How long a waiting thread keeps its processor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

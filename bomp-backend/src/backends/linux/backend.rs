@@ -1,9 +1,4 @@
-//! The backend for Linux: POSIX threads and futexes, without the standard library.
-
-mod machine;
-mod quota;
-mod sysfs;
-mod tls;
+//! The slots, on the C library.
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::ffi::{CStr, c_void};
@@ -12,6 +7,8 @@ use core::sync::atomic::AtomicU32;
 use core::time::Duration;
 use core::{fmt, ptr};
 
+use super::errno::keeping_errno;
+use super::{machine, tls};
 use crate::{
     Backend, Config, Entry, Fact, Futex, Hooks, Kind, Processor, Refusal, Sleep, ThreadId,
 };
@@ -42,16 +39,6 @@ extern "C" fn thread_main(start: *mut c_void) -> *mut c_void {
         entry(argument);
     }
     ptr::null_mut()
-}
-
-/// Runs a system call whose failure is expected, without disturbing the program's `errno`.
-fn keeping_errno(call: impl FnOnce()) {
-    // SAFETY: the location is the calling thread's own.
-    unsafe {
-        let errno = *libc::__errno_location();
-        call();
-        *libc::__errno_location() = errno;
-    }
 }
 
 // SAFETY: each method is the system call or libc function with the same contract.
@@ -195,7 +182,7 @@ unsafe impl Backend for Linux {
 
     fn stack_limit(&self) -> Option<usize> {
         let mut limit = None;
-        keeping_errno(|| limit = crate::linux_stack::limit());
+        keeping_errno(|| limit = crate::backends::linux_stack::limit());
         limit
     }
 }

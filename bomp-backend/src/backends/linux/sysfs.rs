@@ -8,7 +8,7 @@ pub(super) fn read<'a>(path: fmt::Arguments<'_>, buffer: &'a mut [u8]) -> &'a [u
     let mut length = 0;
     if write!(name, "{path}\0").is_ok() {
         // SAFETY: the name ends with a zero, and the read stays within the buffer.
-        super::keeping_errno(|| unsafe {
+        super::errno::keeping_errno(|| unsafe {
             let file = libc::open(name.as_ptr().cast(), libc::O_RDONLY | libc::O_CLOEXEC);
             if file >= 0 {
                 length = libc::read(file, buffer.as_mut_ptr().cast(), buffer.len()).max(0) as usize;

@@ -13,7 +13,7 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::Cores;
 use crate::Entry;
-use crate::sync::{Acquire, AtomicBool, AtomicPtr, AtomicU32, Relaxed, Release};
+use crate::sync::atomic::{Acquire, AtomicBool, AtomicPtr, AtomicU32, Relaxed, Release};
 
 /// The part of a thread's memory below its record.
 struct Span {

@@ -7,7 +7,7 @@
 use core::ptr;
 use core::time::Duration;
 
-use crate::sync::{Acquire, AtomicBool, AtomicU32, Cell, Relaxed, Release, spin_loop};
+use crate::sync::atomic::{Acquire, AtomicBool, AtomicU32, Cell, Relaxed, Release, spin_loop};
 use crate::{Park, ThreadId};
 
 const LISTS: usize = if cfg!(target_pointer_width = "64") && !cfg!(loom) { 31 } else { 1 };
@@ -66,9 +66,14 @@ impl List {
     }
 }
 
-pub(crate) struct Parking([List; LISTS]);
+pub(crate) struct WaitTable([List; LISTS]);
 
-impl Parking {
+// SAFETY: a list's cells, and those of the waiters on it, are used only under the list's lock.
+unsafe impl Sync for WaitTable {}
+// SAFETY: the lists are empty unless a waiter borrows the table, and then it cannot be moved.
+unsafe impl Send for WaitTable {}
+
+impl WaitTable {
     pub(crate) fn new() -> Self {
         Self(core::array::from_fn(|_| List {
             locked: AtomicBool::new(false),

@@ -230,7 +230,7 @@ unsafe impl Backend for Table {
 
     fn abort(&self) -> ! {
         call!(self.abort());
-        crate::backend::trap()
+        crate::port::trap()
     }
 
     fn stack_limit(&self) -> Option<usize> {

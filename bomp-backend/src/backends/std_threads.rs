@@ -31,9 +31,9 @@ impl Std {
 static HOOKS: Mutex<Option<&'static Hooks>> = Mutex::new(None);
 
 /// Tells the runtime when its thread ends.
-struct Farewell;
+struct ExitGuard;
 
-impl Drop for Farewell {
+impl Drop for ExitGuard {
     fn drop(&mut self) {
         // On Windows this runs under a lock that the workers would need in order to end.
         let hooks = *HOOKS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -48,7 +48,7 @@ std::thread_local! {
     static POINTER: Cell<*mut c_void> = const { Cell::new(ptr::null_mut()) };
     /// Known for the threads that this backend starts.
     static STACK_LIMIT: Cell<Option<usize>> = const { Cell::new(None) };
-    static FAREWELL: Farewell = const { Farewell };
+    static EXIT_GUARD: ExitGuard = const { ExitGuard };
 }
 
 // SAFETY: each method is the standard library's function with the same contract.
@@ -59,7 +59,7 @@ unsafe impl Backend for Std {
     }
 
     unsafe fn set_tls(&self, pointer: *mut c_void) {
-        let _ = FAREWELL.try_with(|_| ());
+        let _ = EXIT_GUARD.try_with(|_| ());
         POINTER.set(pointer);
     }
 
@@ -79,7 +79,7 @@ unsafe impl Backend for Std {
         let main = move || {
             let usable = size.checked_sub(MARGIN).filter(|_| !cfg!(miri));
             STACK_LIMIT
-                .set(usable.and_then(|bytes| crate::backend::stack_address().checked_sub(bytes)));
+                .set(usable.and_then(|bytes| crate::port::stack_address().checked_sub(bytes)));
             // SAFETY: `thread_create` requires that this call be sound on another thread.
             unsafe { entry(ptr::with_exposed_provenance_mut(address)) }
         };
@@ -143,7 +143,7 @@ unsafe impl Backend for Std {
 
     fn stack_limit(&self) -> Option<usize> {
         #[cfg(all(target_os = "linux", not(miri)))]
-        return crate::linux_stack::limit();
+        return crate::backends::linux_stack::limit();
         #[cfg(not(all(target_os = "linux", not(miri))))]
         STACK_LIMIT.get()
     }

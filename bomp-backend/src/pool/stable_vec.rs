@@ -2,46 +2,46 @@
 
 use core::ptr::NonNull;
 
-use crate::sync::Cell;
+use crate::sync::atomic::Cell;
 use crate::{MAX_TEAM, State};
 
 const INLINE: usize = 8;
 const PAGE: usize = 256;
 
-type Entry<T> = core::cell::Cell<Option<NonNull<T>>>;
-type Page<T> = [Entry<T>; PAGE];
-type Directory<T> = [Entry<Page<T>>; MAX_TEAM as usize / PAGE];
+type Slot<T> = core::cell::Cell<Option<NonNull<T>>>;
+type Page<T> = [Slot<T>; PAGE];
+type Directory<T> = [Slot<Page<T>>; MAX_TEAM as usize / PAGE];
 
-/// One thread changes it; others may read the entries that they have been told of.
+/// One thread changes it; others may read the values that they have been told of.
 #[derive(Debug)]
-pub struct Roster<T> {
-    first: [Entry<T>; INLINE],
-    rest: Entry<Directory<T>>,
+pub struct StableVec<T> {
+    first: [Slot<T>; INLINE],
+    rest: Slot<Directory<T>>,
     len: Cell<u32>,
 }
 
-fn empty<T, const N: usize>() -> [Entry<T>; N] {
-    [const { Entry::new(None) }; N]
+fn empty<T, const N: usize>() -> [Slot<T>; N] {
+    [const { Slot::new(None) }; N]
 }
 
 fn filled<'a, T, const N: usize>(
     state: &State,
-    entry: &'a Entry<[Entry<T>; N]>,
-) -> Option<&'a [Entry<T>; N]> {
-    if entry.get().is_none() {
-        entry.set(state.boxed(|_| empty()));
+    slot: &'a Slot<[Slot<T>; N]>,
+) -> Option<&'a [Slot<T>; N]> {
+    if slot.get().is_none() {
+        slot.set(state.boxed(|_| empty()));
     }
     // SAFETY: tables are freed only by `clear`, whose caller vouches that none is in use.
-    entry.get().map(|table| unsafe { table.as_ref() })
+    slot.get().map(|table| unsafe { table.as_ref() })
 }
 
-impl<T> Default for Roster<T> {
+impl<T> Default for StableVec<T> {
     fn default() -> Self {
-        Self { first: empty(), rest: Entry::new(None), len: Cell::new(0) }
+        Self { first: empty(), rest: Slot::new(None), len: Cell::new(0) }
     }
 }
 
-impl<T> Roster<T> {
+impl<T> StableVec<T> {
     /// The number of values.
     #[inline]
     pub fn count(&self) -> u32 {
@@ -51,12 +51,12 @@ impl<T> Roster<T> {
     /// Adds a value that `make` builds, given its address, unless there is no room.
     pub fn push(&self, state: &State, make: impl FnOnce(NonNull<T>) -> T) -> Option<&T> {
         let index = self.count() as usize;
-        let entry = match self.first.get(index) {
-            Some(entry) => entry,
+        let slot = match self.first.get(index) {
+            Some(slot) => slot,
             None => &filled(state, filled(state, &self.rest)?.get(index / PAGE)?)?[index % PAGE],
         };
         let value = state.boxed(make)?;
-        entry.set(Some(value));
+        slot.set(Some(value));
         self.len.set(self.count() + 1);
         // SAFETY: it was just made.
         Some(unsafe { value.as_ref() })
@@ -68,14 +68,14 @@ impl<T> Roster<T> {
     #[inline]
     unsafe fn pointer(&self, index: u32) -> NonNull<T> {
         let index = index as usize;
-        // SAFETY: `push` filled the entry, and the tables that lead to it.
+        // SAFETY: `push` filled the slot, and the tables that lead to it.
         unsafe {
-            let entry = self.first.get(index).unwrap_or_else(|| {
+            let slot = self.first.get(index).unwrap_or_else(|| {
                 let directory = self.rest.get().unwrap_unchecked().as_ref();
                 let page = directory.get_unchecked(index / PAGE).get().unwrap_unchecked();
                 &page.as_ref()[index % PAGE]
             });
-            entry.get().unwrap_unchecked()
+            slot.get().unwrap_unchecked()
         }
     }
 
@@ -111,7 +111,7 @@ impl<T> Roster<T> {
                 self.pop(state);
             }
             if let Some(directory) = self.rest.take() {
-                for page in directory.as_ref().iter().filter_map(Entry::take) {
+                for page in directory.as_ref().iter().filter_map(Slot::take) {
                     state.unbox(page);
                 }
                 state.unbox(directory);

@@ -1,0 +1,13 @@
+//! Synchronisation: spinning, sleeping and the lock.
+
+pub mod atomic;
+mod context;
+mod lock;
+mod parker;
+mod spin;
+mod wait_table;
+
+pub use context::WaitContext;
+pub use lock::{Lock, LockGuard};
+pub use parker::Parker;
+pub use spin::Spinner;
