@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use xtask::{bench, conformance, cross, demo, dist, lint, run, test};
+use xtask::{bench, conformance, cross, demo, dist, lint, run, setup, test};
 
 /// Builds, runs, tests and measures Keel. Each command first installs what it needs.
 #[derive(Parser)]
@@ -18,6 +18,11 @@ enum Command {
     Conformance(conformance::Options),
     /// Build the libraries, headers and programs in target/dist
     Dist(dist::Options),
+    /// Fetch ahead of time what the named needs of ci/packages.toml list
+    Setup {
+        #[arg(value_name = "NEED", required = true)]
+        needs: Vec<String>,
+    },
     /// Run the tests
     Test(test::Options),
     /// Measure Keel beside its peers
@@ -34,6 +39,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(options) => return run::run(&options),
         Command::Conformance(options) => conformance::run(&options)?,
         Command::Dist(options) => dist::run(&options)?,
+        Command::Setup { needs } => setup::ensure_all(&needs)?,
         Command::Test(options) => test::run(&options)?,
         Command::Bench(options) => bench::run(&options)?,
         Command::Lint(options) => lint::run(&options)?,

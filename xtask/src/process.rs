@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::workspace::search_path;
+
 /// The status with which timeout(1) reports that time ran out.
 const TIMED_OUT: i32 = 124;
 
@@ -100,6 +102,7 @@ impl fmt::Display for Outcome {
 pub fn limited(program: impl AsRef<OsStr>, limit: Duration) -> Command {
     let mut command = Command::new("timeout");
     command
+        .env("PATH", search_path())
         .args(["--foreground", "--kill-after=5"])
         .arg(limit.as_secs_f64().to_string())
         .arg(program);
@@ -123,10 +126,9 @@ pub fn read(command: &mut Command) -> Result<String> {
     Ok(stdout.into_owned())
 }
 
-/// Whether a program of this name is on the `PATH`.
+/// Whether a program of this name is on the `PATH`, or was unpacked by set-up.
 pub fn exists(program: &str) -> bool {
-    std::env::var_os("PATH")
-        .is_some_and(|path| std::env::split_paths(&path).any(|dir| dir.join(program).is_file()))
+    std::env::split_paths(&search_path()).any(|directory| directory.join(program).is_file())
 }
 
 #[cfg(test)]

@@ -8,11 +8,8 @@ use anyhow::{Context, Result};
 use xshell::cmd;
 
 use crate::process::{limited, read};
-use crate::setup::install_conda;
+use crate::setup::{conda_client, install_conda};
 use crate::workspace::{cache, lock, shell};
-
-/// How long rustup gets for one download. Behind some firewalls it waits for ever.
-const RUSTUP_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Variables to set for cargo.
 pub type Env = Vec<(String, String)>;
@@ -132,7 +129,9 @@ fn rustup_add(kind: &str, name: &str) {
         return;
     }
     eprintln!("set-up: rustup {kind} add {name}");
-    if read(limited("rustup", RUSTUP_PATIENCE).args([kind, "add", name])).is_err() {
+    // Behind some firewalls it waits for ever, so it gets little time where conda can stand in.
+    let limit = Duration::from_secs(if conda_client().is_some() { 20 } else { 900 });
+    if read(limited("rustup", limit).args([kind, "add", name])).is_err() {
         eprintln!("set-up: rustup did not deliver; going on without it");
         FAILED.store(true, Ordering::Relaxed);
     }

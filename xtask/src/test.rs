@@ -7,7 +7,7 @@ use crate::board::Board;
 use crate::matrix::Matrix;
 use crate::stage::{Selection, Stage};
 use crate::workspace::{packages, shell, target_dir};
-use crate::{conformance, cross, sysroot};
+use crate::{conformance, cross, setup, sysroot};
 
 /// The packages with lock-free protocols.
 pub(crate) const MODELLED: [&str; 3] =
@@ -21,6 +21,9 @@ pub struct Options {
     /// Add the slow stages, and run whole suites in place of samples
     #[arg(long)]
     full: bool,
+    /// Add the tests against peers that come from conda-forge, as --full does
+    #[arg(long)]
+    conda: bool,
 }
 
 /// Runs the tests.
@@ -31,6 +34,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let matrix = Matrix::load()?;
     let packages = packages()?;
+    let conda = options.conda || options.full;
     let mut stages = Vec::new();
     for package in packages.iter().filter(|package| !package.is_for_c()) {
         let name = &package.name;
@@ -38,14 +42,17 @@ pub fn run(options: &Options) -> Result<()> {
             stages.push(Stage::new(name, move || {
                 test(sh, name, &["--lib"]).and(test(sh, name, &["--doc"]))
             }));
-            stages.extend(
-                package
-                    .targets("test")
-                    .map(|file| Stage::new(file, move || test(sh, name, &["--test", file]))),
-            );
+            stages.extend(package.targets("test").map(|file| {
+                Stage::new(file, move || {
+                    let args = [vec!["--test".into(), file.into()], conda_args(file, conda)?];
+                    test(sh, name, &args.concat())
+                })
+            }));
         } else {
             let args = matrix.host_args(name);
-            stages.push(Stage::new(name, move || test(sh, name, &args)));
+            stages.push(Stage::new(name, move || {
+                test(sh, name, &[args.clone(), conda_args(name, conda)?].concat())
+            }));
         }
     }
     for board in [Board::Host, Board::Riscv64, Board::Aarch64] {
@@ -60,6 +67,19 @@ pub fn run(options: &Options) -> Result<()> {
         stages.push(Stage::new("tsan", || thread_sanitizer(sh)));
     }
     options.stages.run(stages, Some(""))
+}
+
+/// Provides for the tests of a stage that need conda-forge, or returns the arguments that skip them.
+fn conda_args(stage: &str, is_wanted: bool) -> Result<Vec<String>> {
+    let tests = setup::conda_tests(stage)?;
+    if tests.is_empty() {
+        return Ok(Vec::new());
+    }
+    if is_wanted {
+        return setup::ensure(stage).map(|_| Vec::new());
+    }
+    eprintln!("skipped without --conda, as they need conda-forge: *{}*", tests.join("*, *"));
+    Ok(["--".into()].into_iter().chain(tests.iter().map(|name| format!("--skip={name}"))).collect())
 }
 
 fn test(sh: &Shell, package: &str, args: &[impl AsRef<std::ffi::OsStr>]) -> Result<()> {

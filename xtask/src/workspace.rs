@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -29,11 +30,25 @@ pub fn cache() -> PathBuf {
     }
 }
 
+/// Where set-up puts the programs that it may not install.
+pub(crate) fn unpacked_programs() -> PathBuf {
+    cache().join("bin")
+}
+
+/// The `PATH` for tools: the user's, and then the programs that set-up has unpacked.
+pub fn search_path() -> OsString {
+    let mut path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    path.push(":");
+    path.push(unpacked_programs());
+    path
+}
+
 /// A shell at the top of the checkout, whose commands are told where the cache is.
 pub fn shell() -> Result<Shell> {
     let sh = Shell::new()?;
     sh.change_dir(root());
     sh.set_var("KEEL_CACHE", cache());
+    sh.set_var("PATH", search_path());
     Ok(sh)
 }
 

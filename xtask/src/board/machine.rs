@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use xshell::cmd;
 
 use crate::process::{Launch, Outcome, limited, read};
-use crate::workspace::{lock, root, shell, target_dir};
+use crate::workspace::{lock, root, search_path, shell, target_dir};
 use crate::{setup, sysroot};
 
 pub(super) struct Machine {
@@ -56,7 +56,7 @@ impl Machine {
     pub(super) fn compiler(&self) -> Command {
         let mut words = self.compiler.split(' ');
         let mut command = Command::new(words.next().unwrap_or_default());
-        command.args(words).arg("--specs=picolibc.specs");
+        command.args(words).arg("--specs=picolibc.specs").env("PATH", search_path());
         command
     }
 

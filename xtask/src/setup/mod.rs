@@ -1,11 +1,14 @@
 //! Installs what `ci/packages.toml` lists for a need, and nothing that is already there.
 
+mod debian;
+
+use std::borrow::BorrowMut;
 use std::collections::BTreeMap;
-use std::io::{IsTerminal, stderr, stdin};
+use std::io::stderr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use xshell::cmd;
 
@@ -15,10 +18,12 @@ use crate::workspace::{cache, lock, read_toml, shell};
 const LIST: &str = "ci/packages.toml";
 
 #[derive(Deserialize, Default)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Need {
+    programs: BTreeMap<String, String>,
     debian: Vec<String>,
     conda: Vec<String>,
+    conda_tests: Vec<String>,
     cargo: Vec<String>,
     includes: Vec<String>,
 }
@@ -32,19 +37,36 @@ pub fn ensure(name: &str) -> Result<PathBuf> {
     Ok(prefix(name, &needs[name]))
 }
 
-/// Meets those of `names` that are listed, with one run of the system's package manager.
+/// Meets several needs, with one run of the system's package manager.
+pub fn ensure_all(names: &[String]) -> Result<()> {
+    meet(&read_toml(LIST)?, &Vec::from_iter(names.iter().map(String::as_str)))
+}
+
+/// Meets those of `names` that are listed, with one run of the system's package manager. What only
+/// their [`conda_tests`] need is left out.
 pub fn ensure_listed(names: impl IntoIterator<Item = String>) -> Result<()> {
-    let needs: Needs = read_toml(LIST)?;
+    let mut needs: Needs = read_toml(LIST)?;
+    for need in needs.values_mut().filter(|need| !need.conda_tests.is_empty()) {
+        need.conda.clear();
+    }
     let names: Vec<&str> =
         names.into_iter().filter_map(|name| Some(needs.get_key_value(&name)?.0.as_str())).collect();
     meet(&needs, &names)
 }
 
+/// Parts of the names of those tests of a stage that need conda-forge.
+pub(crate) fn conda_tests(stage: &str) -> Result<Vec<String>> {
+    Ok(read_toml::<Needs>(LIST)?.remove(stage).unwrap_or_default().conda_tests)
+}
+
 fn meet(needs: &Needs, names: &[&str]) -> Result<()> {
     let wanted = closure(needs, names)?;
-    let debian: Vec<&str> =
-        wanted.values().flat_map(|need| need.debian.iter().map(String::as_str)).collect();
-    install_debian(&debian)?;
+    let mut debian = debian::Wanted::default();
+    for need in wanted.values() {
+        debian.packages.extend(need.debian.iter().map(String::as_str));
+        debian.programs.extend(need.programs.iter().map(|(name, package)| (&**name, &**package)));
+    }
+    debian.provide()?;
     for (name, need) in wanted {
         let prefix = prefix(name, need);
         if !need.conda.is_empty() {
@@ -76,86 +98,10 @@ fn prefix(name: &str, need: &Need) -> PathBuf {
 }
 
 /// Runs a command with its output on standard error: standard output belongs to users' programs.
-fn show(command: impl Into<Command>) -> Result<()> {
-    let mut command = command.into();
+fn show(mut command: impl BorrowMut<Command>) -> Result<()> {
+    let command = command.borrow_mut();
     let status = command.stdout(stderr()).status()?;
     ensure!(status.success(), "{command:?} failed");
-    Ok(())
-}
-
-fn missing_debian(packages: &[&str]) -> Result<Vec<String>> {
-    let sh = shell()?;
-    let format = "${Package} ${db:Status-Status}\n";
-    let states = cmd!(sh, "dpkg-query --show --showformat {format} {packages...}")
-        .ignore_status()
-        .ignore_stderr()
-        .read()?;
-    let installed: Vec<&str> =
-        states.lines().filter_map(|line| line.strip_suffix(" installed")).collect();
-    let mut missing: Vec<String> = packages
-        .iter()
-        .filter(|package| !installed.contains(package))
-        .map(|&package| package.to_owned())
-        .collect();
-    missing.sort();
-    missing.dedup();
-    Ok(missing)
-}
-
-fn install_debian(packages: &[&str]) -> Result<()> {
-    if packages.is_empty() {
-        return Ok(());
-    }
-    if !exists("dpkg-query") {
-        eprintln!(
-            "set-up: this is not Debian; assuming that you have the likes of: {}",
-            packages.join(" ")
-        );
-        return Ok(());
-    }
-    if missing_debian(packages)?.is_empty() {
-        return Ok(());
-    }
-    let _lock = lock(&cache().join("apt"))?;
-    let missing = missing_debian(packages)?;
-    if missing.is_empty() {
-        return Ok(());
-    }
-    let list = missing.join(" ");
-    eprintln!("set-up: installing Debian packages: {list}");
-    let advice = format!(
-        "cannot install packages. Have this run, then try again:\n\n    \
-         sudo apt-get update && sudo apt-get install --no-install-recommends {list}\n"
-    );
-    let sh = shell()?;
-    let as_root: &[&str] = if rustix::process::geteuid().is_root() {
-        &["env"]
-    } else if stdin().is_terminal() {
-        &["sudo", "env"]
-    } else {
-        &["sudo", "--non-interactive", "env"]
-    };
-    let apt = || {
-        sh.cmd(as_root[0]).args(&as_root[1..]).args([
-            "DEBIAN_FRONTEND=noninteractive",
-            "apt-get",
-            "--quiet",
-        ])
-    };
-    let install = |consent: &[&str]| {
-        show(apt().args(["install", "--no-install-recommends"]).args(consent).args(&missing))
-    };
-    let installed = show(apt().arg("update")).and_then(|()| {
-        if stdin().is_terminal() {
-            // A package can conflict with one of the user's. Then apt names it, and asks.
-            install(&["--yes", "--no-remove"]).or_else(|_| install(&[]))
-        } else {
-            install(&["--yes"])
-        }
-    });
-    if installed.is_err() {
-        bail!(advice);
-    }
     Ok(())
 }
 
@@ -182,31 +128,36 @@ fn install_once(
     Ok(())
 }
 
+/// The program that installs conda packages, if there is one.
+pub(crate) fn conda_client() -> Option<&'static str> {
+    ["micromamba", "mamba", "conda"].into_iter().find(|client| exists(client))
+}
+
 /// Makes `prefix` a conda environment with these conda-forge packages.
 pub(crate) fn install_conda(prefix: &Path, packages: &[String], flags: &[&str]) -> Result<()> {
     install_once(prefix, packages, |list| {
-        let client = ["micromamba", "mamba", "conda"]
-            .into_iter()
-            .find(|client| exists(client))
-            .with_context(|| {
-                format!(
-                    "{list} must come from conda-forge. Put micromamba (a single file that needs \
+        let client = conda_client().with_context(|| {
+            format!(
+                "{list} must come from conda-forge. Put micromamba (a single file that needs \
                      no root), mamba or conda on the PATH, then try again"
-                )
-            })?;
+            )
+        })?;
         let sh = shell()?;
-        show(cmd!(
+        show(Command::from(cmd!(
             sh,
             "{client} create --yes --quiet --prefix {prefix} --override-channels
                 --channel conda-forge {flags...} {packages...}"
-        ))
+        )))
     })
 }
 
 fn install_cargo(prefix: &Path, packages: &[String]) -> Result<()> {
     install_once(prefix, packages, |_| {
         let sh = shell()?;
-        show(cmd!(sh, "cargo install --locked --debug --root {prefix} {packages...}"))
+        show(Command::from(cmd!(
+            sh,
+            "cargo install --locked --debug --root {prefix} {packages...}"
+        )))
     })
 }
 
@@ -219,11 +170,5 @@ mod tests {
         let needs: Needs = read_toml(LIST).unwrap();
         let names: Vec<&str> = needs.keys().map(String::as_str).collect();
         assert_eq!(closure(&needs, &names).unwrap().len(), needs.len());
-    }
-
-    #[test]
-    fn only_absent_packages_are_missing() {
-        let missing = missing_debian(&["dpkg", "keel-no-such-package"]).unwrap();
-        assert_eq!(missing, ["keel-no-such-package"]);
     }
 }
