@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use xshell::{Shell, cmd};
-use xtask::workspace::{packages, root, shell, target_dir};
+use xtask::workspace::{Package, packages, root, shell, target_dir};
 use xtask::{setup, sysroot};
 
 /// Each package, and a function that uses it.
@@ -62,18 +62,13 @@ fn outside(top: &Path) -> Result<Shell> {
     Ok(sh)
 }
 
-#[test]
-fn projects_elsewhere_take_each_crate_alone() -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let (top, target) = (scratch.path(), "thumbv7em-none-eabihf");
-    let (sh, url, env) =
-        (outside(top)?, format!("file://{}/keel", top.display()), sysroot::ensure(&[target])?);
-    let published: Vec<_> =
-        packages()?.into_iter().filter(|package| package.is_published()).collect();
+/// Packages what is published and unpacks each in `top/NAME`. Returns the lines of a manifest that
+/// put them in the registry's place.
+fn unpack(sh: &Shell, top: &Path, published: &[Package]) -> Result<String> {
     let chosen = published.iter().flat_map(|package| ["--package", &package.name]);
     cmd!(sh, "cargo package --quiet --no-verify {chosen...}").run()?;
     let mut patches = String::from("[patch.crates-io]\n");
-    for package in &published {
+    for package in published {
         let (name, unpacked) = (&package.name, sh.create_dir(top.join(&package.name))?);
         let file = target_dir().join(format!("outside/package/{name}-{}.crate", package.version));
         cmd!(sh, "tar -xf {file} -C {unpacked} --strip-components=1").run()?;
@@ -85,6 +80,35 @@ fn projects_elsewhere_take_each_crate_alone() -> Result<()> {
         );
         patches += &format!("{name}.path = '../{name}'\n");
     }
+    Ok(patches)
+}
+
+fn published() -> Result<Vec<Package>> {
+    Ok(packages()?.into_iter().filter(Package::is_published).collect())
+}
+
+/// Tests, examples and benchmarks too: a package holds all that they need.
+fn build_all_targets(sh: &Shell, top: &Path, published: &[Package], patches: &str) -> Result<()> {
+    for package in published {
+        let _inside = sh.push_dir(top.join(&package.name));
+        let own = format!("{}.", package.name);
+        let others: Vec<_> = patches.lines().filter(|line| !line.starts_with(&own)).collect();
+        sh.write_file(".cargo/config.toml", others.join("\n"))?;
+        cmd!(sh, "cargo check --quiet --all-targets").run()?;
+        cmd!(sh, "cargo check --quiet --all-targets --all-features").run()?;
+    }
+    Ok(())
+}
+
+#[test]
+fn projects_elsewhere_take_each_crate_alone() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let (top, target) = (scratch.path(), "thumbv7em-none-eabihf");
+    let (sh, url, env) =
+        (outside(top)?, format!("file://{}/keel", top.display()), sysroot::ensure(&[target])?);
+    let published = published()?;
+    let patches = unpack(&sh, top, &published)?;
+    build_all_targets(&sh, top, &published, &patches)?;
 
     sh.change_dir(sh.create_dir(top.join("user"))?);
     let project = |dependency: &str, file: &str, code: &str| -> Result<()> {
@@ -129,7 +153,7 @@ fn the_oldest_rust_that_is_claimed_builds_them() -> Result<()> {
     sh.set_var("RUSTC", tools.join("rustc"));
     let (version, directory) =
         (cmd!(sh, "{tools}/rustc --version").read()?, target_dir().join("oldest"));
-    for package in packages()?.into_iter().filter(|package| package.is_published()) {
+    for package in published()? {
         assert!(version.starts_with(&format!("rustc {}.", package.rust_version.unwrap())));
         let name = package.name;
         cmd!(
