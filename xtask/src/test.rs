@@ -122,7 +122,7 @@ fn thread_sanitizer(sh: &Shell) -> Result<()> {
     // GCC instruments the C, but its own sanitizer library is too old for Rust's code.
     cmd!(
         sh,
-        "gcc -O1 -g -Wp,-fopenmp,-fsanitize=thread -Ibomp/gomp/include -Ibomp/embed/include
+        "gcc -O1 -g -Wp,-fopenmp,-fsanitize=thread -Ibomp/omp/include -Ibomp/embed/include
             xtask/tests/programs/stress.c xtask/tests/programs/full_port.c {library}
             -Wl,--whole-archive {sanitizer} -Wl,--no-whole-archive -lm -o {program}"
     )

@@ -82,10 +82,13 @@ impl Machine {
         let (sh, target, directory) = (shell()?, self.target, target_dir().join("boards"));
         let env = sysroot::ensure(&[target])?;
         let _lock = lock(&self.output().with_file_name("lock"))?;
+        // LLVM warns that a switch of stacks clobbers D16 to D31, which a Cortex-M does not have.
+        // That is no lint, so only this silences it. `cargo xtask lint` reports all other warnings.
+        let quiet = target.starts_with("thumb").then_some("--allow=warnings");
         cmd!(
             sh,
-            "cargo build --release --manifest-path boards/Cargo.toml --package {package}
-                --target {target} --target-dir {directory}"
+            "cargo rustc --release --manifest-path boards/Cargo.toml --package {package}
+                --target {target} --target-dir {directory} -- {quiet...}"
         )
         .envs(env)
         .quiet()

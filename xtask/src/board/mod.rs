@@ -115,12 +115,17 @@ impl Toolchain {
         self.board
     }
 
+    /// On the host, the directory that `libgomp.so.1` is to be loaded from, unless the system's.
+    pub fn library_directory(&self) -> Option<&Path> {
+        self.runtime.first().filter(|_| self.board == Board::Host).map(PathBuf::as_path)
+    }
+
     /// A compiler with the flags for OpenMP and the board. On the host it is `driver`.
     pub fn compiler(&self, driver: &str) -> Command {
         let mut command = self.board.machine().map_or(Command::new(driver), Machine::compiler);
         // Some bare-metal drivers refuse the -pthread that a plain -fopenmp brings with it.
         command.args((self.board != Board::Host).then_some("-Xpreprocessor")).arg("-fopenmp");
-        command.arg("-I").arg(root().join("bomp/gomp/include"));
+        command.arg("-I").arg(root().join("bomp/omp/include"));
         command
     }
 

@@ -18,6 +18,8 @@ pub(super) struct Recipe {
     pub(super) env: Vec<(String, String)>,
     /// A regular expression for its output.
     pub(super) output: String,
+    /// The file beside it that has its exact output.
+    pub(super) output_file: Option<String>,
     pub(super) should_fail: bool,
 }
 
@@ -105,7 +107,8 @@ impl Target<'_> {
                 "dg-additional-sources" if applies => recipe.sources.extend(list()),
                 "dg-set-target-env-var" => recipe.env.push((word(1).into(), word(2).into())),
                 "dg-output" if applies => recipe.output += word(1),
-                "dg-shouldfail" => recipe.should_fail = applies,
+                "dg-output-file" if applies => recipe.output_file = Some(word(1).into()),
+                "dg-shouldfail" => recipe.should_fail |= applies,
                 _ => {}
             }
         }

@@ -1,4 +1,4 @@
-//! GCC's tests of libgomp, from Debian's source package. None of it is part of Keel.
+//! GCC's tests of libgomp, from Debian's source packages. None of it is part of Keel.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +6,65 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use xshell::cmd;
 
+use crate::board::Toolchain;
 use crate::setup;
 use crate::workspace::{cache, lock, shell};
+
+/// A release of GCC, which has its own compilers, tests and libgomp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(super) enum Gcc {
+    /// From Debian 12
+    #[value(name = "12")]
+    V12,
+    /// From conda-forge, with the tests from Debian's unstable suite
+    #[value(name = "16")]
+    V16,
+}
+
+impl Gcc {
+    pub(super) fn name(self) -> &'static str {
+        ["gcc-12", "gcc-16"][self as usize]
+    }
+
+    /// Provides the compiler for a language, and returns it with the flags that it needs.
+    pub(super) fn driver(self, language: Language) -> Result<(String, Vec<String>)> {
+        let name = ["gcc", "g++", "gfortran"][language as usize];
+        if self == Self::V12 {
+            setup::ensure(&format!("gcc-suite-{}", language.name()))?;
+            return Ok((format!("{name}-12"), Vec::new()));
+        }
+        let prefix = setup::ensure("gcc16")?.display().to_string();
+        // Its libstdc++ and libgfortran are beside its libgomp. Unlike the older kind of run path,
+        // the new one gives way to LD_LIBRARY_PATH.
+        let flags = ["-Xlinker", "--enable-new-dtags", "-Xlinker", &format!("-rpath={prefix}/lib")];
+        Ok((format!("{prefix}/bin/x86_64-conda-linux-gnu-{name}"), flags.map(String::from).into()))
+    }
+
+    /// Its own libgomp.
+    pub(super) fn libgomp(self) -> Result<Toolchain> {
+        match self {
+            Self::V12 => Ok(Toolchain::peer(None)),
+            Self::V16 => Toolchain::installed("libgomp16", "libgomp.so"),
+        }
+    }
+
+    /// Provides the archive of its sources.
+    fn archive(self, scratch: &Path) -> Result<PathBuf> {
+        let sh = shell()?;
+        let directory = match self {
+            Self::V12 => setup::ensure("gcc-suite").map(|_| Path::new("/usr/src/gcc-12"))?,
+            Self::V16 => {
+                setup::ensure("xz")?;
+                let outer = setup::download_source(self.name(), "sid", scratch)?;
+                cmd!(sh, "tar -xf {outer} -C {scratch} --strip-components=1").quiet().run()?;
+                scratch
+            }
+        };
+        let is_archive = |path: &PathBuf| path.to_string_lossy().ends_with("dfsg.tar.xz");
+        let archive = sh.read_dir(directory)?.into_iter().find(is_archive);
+        archive.with_context(|| format!("the source package {} has no archive of GCC", self.name()))
+    }
+}
 
 /// A language of the suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -21,10 +78,6 @@ pub(super) enum Language {
 impl Language {
     pub(super) fn name(self) -> &'static str {
         ["c", "c++", "fortran"][self as usize]
-    }
-
-    pub(super) fn driver(self) -> &'static str {
-        ["gcc-12", "g++-12", "gfortran-12"][self as usize]
     }
 
     /// Its directories, with the extensions of their tests.
@@ -48,16 +101,14 @@ pub(super) struct Test {
 }
 
 /// Unpacks the suite, and returns libgomp's directory.
-pub(super) fn unpack() -> Result<PathBuf> {
-    setup::ensure("gcc-suite")?;
-    let (sh, directory) = (shell()?, cache().join("gcc-suite"));
+pub(super) fn unpack(gcc: Gcc) -> Result<PathBuf> {
+    let (sh, directory) = (shell()?, cache().join(format!("{}-suite", gcc.name())));
     let _lock = lock(&directory)?;
     let libgomp = directory.join("libgomp");
     if !libgomp.join("config.h").exists() {
         eprintln!("set-up: unpacking GCC's tests in {}", directory.display());
-        let is_archive = |path: &PathBuf| path.to_string_lossy().ends_with("dfsg.tar.xz");
-        let archive = sh.read_dir("/usr/src/gcc-12")?.into_iter().find(is_archive);
-        let archive = archive.context("gcc-12-source has no archive in /usr/src/gcc-12")?;
+        let scratch = tempfile::tempdir()?;
+        let archive = gcc.archive(scratch.path())?;
         let wanted = ["*/libgomp/testsuite", "*/libgomp/libgomp_g.h", "*/include/gomp-constants.h"];
         cmd!(sh, "tar -xf {archive} -C {directory} --strip-components=1 --wildcards {wanted...}")
             .quiet()

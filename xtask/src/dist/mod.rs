@@ -92,7 +92,7 @@ pub fn libgomp() -> Result<PathBuf> {
 fn headers(sh: &Shell) -> Result<()> {
     let include = directory().join("include");
     let _lock = lock(&include)?;
-    for (directory, name) in [("bomp/gomp/include", "omp.h"), ("bomp/embed/include", "bomp.h")] {
+    for (directory, name) in [("bomp/omp/include", "omp.h"), ("bomp/embed/include", "bomp.h")] {
         // Left alone if it is current, as a compiler may be reading it.
         let text = sh.read_file(Path::new(directory).join(name))?;
         if sh.read_file(include.join(name)).ok().as_ref() != Some(&text) {

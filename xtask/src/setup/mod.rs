@@ -1,6 +1,7 @@
 //! Installs what `ci/packages.toml` lists for a need, and nothing that is already there.
 
 mod debian;
+mod source;
 
 use std::borrow::BorrowMut;
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+pub(crate) use source::download_source;
 use xshell::cmd;
 
 use crate::process::exists;

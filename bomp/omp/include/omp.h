@@ -73,6 +73,7 @@ __extension__ typedef enum omp_memspace_handle_t BOMP_HANDLE {
     omp_const_mem_space,
     omp_high_bw_mem_space,
     omp_low_lat_mem_space,
+    ompx_gnu_managed_mem_space = 200,
     bomp_memspace_limit = __UINTPTR_MAX__
 } omp_memspace_handle_t;
 
@@ -86,6 +87,8 @@ __extension__ typedef enum omp_allocator_handle_t BOMP_HANDLE {
     omp_cgroup_mem_alloc,
     omp_pteam_mem_alloc,
     omp_thread_mem_alloc,
+    ompx_gnu_pinned_mem_alloc = 200,
+    ompx_gnu_managed_mem_alloc,
     bomp_allocator_limit = __UINTPTR_MAX__
 } omp_allocator_handle_t;
 
@@ -110,7 +113,7 @@ typedef enum omp_alloctrait_key_t {
     bomp_atk_limit = __INT_MAX__
 } omp_alloctrait_key_t;
 
-typedef enum omp_alloctrait_value_t {
+__extension__ typedef enum omp_alloctrait_value_t BOMP_HANDLE {
     omp_atv_false,
     omp_atv_true,
     omp_atv_contended = 3,
@@ -129,9 +132,9 @@ typedef enum omp_alloctrait_value_t {
     omp_atv_environment,
     omp_atv_nearest,
     omp_atv_blocked,
-    omp_atv_interleaved
+    omp_atv_interleaved,
+    omp_atv_default = __UINTPTR_MAX__
 } omp_alloctrait_value_t;
-#define omp_atv_default ((omp_uintptr_t)-1)
 
 typedef struct omp_alloctrait_t {
     omp_alloctrait_key_t key;
@@ -324,6 +327,88 @@ const char *omp_get_interop_rc_desc(omp_interop_t object, omp_interop_rc_t resul
 
 #ifdef __cplusplus
 }
+#endif
+
+/* The predefined allocators for C++ containers. A kernel's toolchain may lack the C++ headers. */
+#if defined(__cplusplus) && __cplusplus >= 201103L && defined(__has_include)
+#if __has_include(<new>)
+extern "C++" {
+#include <new>
+
+namespace omp {
+namespace allocator {
+
+template <typename T, omp_allocator_handle_t Handle> struct bomp_predefined {
+    using value_type = T;
+    using pointer = T *;
+    using const_pointer = const T *;
+    using size_type = __SIZE_TYPE__;
+    using difference_type = __PTRDIFF_TYPE__;
+
+    T *allocate(size_type count) {
+        if (count > __SIZE_MAX__ / sizeof(T))
+            fail<std::bad_array_new_length>();
+        void *memory = omp_aligned_alloc(alignof(T), count * sizeof(T), Handle);
+        if (!memory && count != 0)
+            fail<std::bad_alloc>();
+        return static_cast<T *>(memory);
+    }
+
+    void deallocate(T *memory, size_type) noexcept {
+        omp_free(static_cast<void *>(memory), Handle);
+    }
+
+    template <typename U, omp_allocator_handle_t Other>
+    constexpr bool operator==(const bomp_predefined<U, Other> &) const noexcept {
+        return Handle == Other;
+    }
+
+    template <typename U, omp_allocator_handle_t Other>
+    constexpr bool operator!=(const bomp_predefined<U, Other> &) const noexcept {
+        return Handle != Other;
+    }
+
+  private:
+    template <typename Error> [[noreturn]] static void fail() {
+#ifdef __cpp_exceptions
+        throw Error();
+#else
+        __builtin_trap();
+#endif
+    }
+};
+
+/* Each is a template of one type, so that containers can rebind it to their nodes. */
+#define BOMP_ALLOCATOR(name, handle)                                                               \
+    template <typename T> struct name : omp::allocator::bomp_predefined<T, handle> {               \
+        name() = default;                                                                          \
+        template <typename U> constexpr name(const name<U> &) noexcept {}                          \
+    }
+
+BOMP_ALLOCATOR(null_allocator, omp_null_allocator);
+BOMP_ALLOCATOR(default_mem, omp_default_mem_alloc);
+BOMP_ALLOCATOR(large_cap_mem, omp_large_cap_mem_alloc);
+BOMP_ALLOCATOR(const_mem, omp_const_mem_alloc);
+BOMP_ALLOCATOR(high_bw_mem, omp_high_bw_mem_alloc);
+BOMP_ALLOCATOR(low_lat_mem, omp_low_lat_mem_alloc);
+BOMP_ALLOCATOR(cgroup_mem, omp_cgroup_mem_alloc);
+BOMP_ALLOCATOR(pteam_mem, omp_pteam_mem_alloc);
+BOMP_ALLOCATOR(thread_mem, omp_thread_mem_alloc);
+
+} // namespace allocator
+} // namespace omp
+
+namespace ompx {
+namespace allocator {
+
+BOMP_ALLOCATOR(gnu_pinned_mem, ompx_gnu_pinned_mem_alloc);
+BOMP_ALLOCATOR(gnu_managed_mem, ompx_gnu_managed_mem_alloc);
+
+} // namespace allocator
+} // namespace ompx
+}
+#undef BOMP_ALLOCATOR
+#endif
 #endif
 
 #undef BOMP_HANDLE

@@ -1,0 +1,225 @@
+//! Building, running and judging one test.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::directives::{Recipe, Target};
+use super::suite::{Gcc, Language, Test};
+use crate::board::{Board, Toolchain};
+use crate::dist::SONAME;
+use crate::process::{Launch, Outcome, read};
+use crate::workspace::{read_toml, root};
+
+/// By board or release, and then by reason: the tests that are left out for it.
+type Skips = BTreeMap<String, BTreeMap<String, Vec<String>>>;
+
+pub(super) enum Verdict {
+    Passed,
+    Failed(String),
+    Skipped(String),
+}
+
+struct Compiler {
+    driver: String,
+    flags: Vec<String>,
+    version: String,
+}
+
+/// Whose `omp.h` and library a test gets.
+#[derive(Clone, Copy)]
+enum Runtime<'a> {
+    Keel(&'a Toolchain),
+    Libgomp,
+}
+
+pub(super) struct Runner {
+    gcc: Gcc,
+    /// Absent if libgomp itself is on trial.
+    keel: Option<Toolchain>,
+    peer: Toolchain,
+    compilers: BTreeMap<&'static str, Compiler>,
+    /// libgomp's directory in GCC's sources.
+    sources: PathBuf,
+    skips: Skips,
+    /// The text of Keel's `omp.h`.
+    header: String,
+}
+
+impl Runner {
+    /// Provides the compilers that the tests need.
+    pub(super) fn new(
+        gcc: Gcc,
+        sources: PathBuf,
+        keel: Option<Toolchain>,
+        tests: &[Test],
+    ) -> Result<Self> {
+        let (peer, mut compilers) = (gcc.libgomp()?, BTreeMap::new());
+        for test in tests {
+            if let Entry::Vacant(entry) = compilers.entry(test.language.name()) {
+                let (driver, flags) = gcc.driver(test.language)?;
+                let version =
+                    read(keel.as_ref().unwrap_or(&peer).compiler(&driver).arg("--version"))?;
+                entry.insert(Compiler { driver, flags, version });
+            }
+        }
+        fs::create_dir_all(sources.with_file_name("built"))?;
+        let header = fs::read_to_string(root().join("bomp/omp/include/omp.h"))?;
+        Ok(Self { gcc, keel, peer, compilers, sources, skips: read_toml("ci/skips.toml")?, header })
+    }
+
+    fn board(&self) -> Board {
+        self.keel.as_ref().map_or(Board::Host, Toolchain::board)
+    }
+
+    fn facts(&self, language: Language) -> Vec<&'static str> {
+        let mut facts = vec![language.name()];
+        facts.extend("tls tls_runtime size32plus sync_int_long lp64 large_long_double".split(' '));
+        facts.extend("offload_device_shared_as lto fpic shared fd_truncate".split(' '));
+        if self.gcc == Gcc::V16 {
+            // The host is its own device, so their memory is unified.
+            facts.extend("omp_usm exceptions fopenmp init_priority bitint".split(' '));
+        }
+        #[cfg(target_arch = "x86_64")]
+        if self.board() == Board::Host {
+            facts.extend(["sse2_runtime", "vect_simd_clones", "__float128"]);
+            facts.extend(is_x86_feature_detected!("avx").then_some("avx_runtime"));
+        }
+        facts
+    }
+
+    fn listed_reason(&self, test: &Test) -> Option<&String> {
+        let board = self.keel.as_ref()?.board();
+        let tables = ["all", board.name(), self.gcc.name()].into_iter();
+        let tables = tables.chain((board != Board::Host).then_some("boards"));
+        let mut reasons = tables.filter_map(|table| self.skips.get(table)).flatten();
+        let is_listed = |name: &String| test.name.ends_with(&format!("/{name}"));
+        reasons.find(|(_, names)| names.iter().any(is_listed)).map(|(reason, _)| reason)
+    }
+
+    /// Compiles a test unless that has been done: to a program on the host, and else to an object.
+    fn compile(
+        &self,
+        test: &Test,
+        recipe: &Recipe,
+        runtime: Runtime<'_>,
+        scratch: &Path,
+    ) -> Result<PathBuf> {
+        let Compiler { driver, flags, version } = &self.compilers[test.language.name()];
+        // Fortran takes the compiler's own module, and so one build serves both runtimes.
+        let (mut command, header) = match runtime {
+            Runtime::Keel(keel) if test.language != Language::Fortran => {
+                (keel.compiler(driver), &*self.header)
+            }
+            _ => (Command::new(driver), ""),
+        };
+        command.args(header.is_empty().then_some("-fopenmp")).args(flags);
+        command.args(["-w", "-foffload=disable"]).args(&recipe.flags).arg("-I").arg(&self.sources);
+        command
+            .args((self.board() != Board::Host).then(|| format!("-B{}", self.sources.display())));
+        command.arg("-I").arg(self.sources.with_file_name("include")).arg(&test.source);
+        command.args(recipe.sources.iter().map(|name| test.source.with_file_name(name)));
+        command.args(match self.board() {
+            Board::Host => &["-lm", "-latomic"][..],
+            _ => &["-fno-lto", "-r", "-nostdlib", "-T/dev/null", "-Wl,--no-gc-sections"],
+        });
+        let mut hasher = DefaultHasher::new();
+        // The path of the checkout makes no difference to the result.
+        let words = command
+            .get_args()
+            .map(|word| word.to_string_lossy().replace(&*root().to_string_lossy(), ""));
+        (command.get_program(), Vec::from_iter(words), version, header).hash(&mut hasher);
+        let built = self.sources.with_file_name(format!("built/{:016x}.o", hasher.finish()));
+        if !built.exists() {
+            let partial = built.with_extension(std::process::id().to_string());
+            read(command.arg("-o").arg(&partial).current_dir(scratch))?;
+            fs::rename(partial, &built)?;
+        }
+        Ok(built)
+    }
+
+    fn execute(&self, test: &Test, recipe: &Recipe, runtime: Runtime<'_>) -> Result<()> {
+        let toolchain = match runtime {
+            Runtime::Keel(keel) => keel,
+            Runtime::Libgomp => &self.peer,
+        };
+        let scratch = tempfile::tempdir()?;
+        let mut program = self.compile(test, recipe, runtime, scratch.path())?;
+        let mut teams = vec![None, Some(4)];
+        if self.board() != Board::Host {
+            let object = std::mem::replace(&mut program, scratch.path().join("test"));
+            toolchain.build(&[object], &program)?;
+            teams.pop();
+        }
+        check_library(toolchain, &program)?;
+        let expected = regex_lite::Regex::new(&format!("(?s){}", recipe.output))?;
+        let exact = recipe.output_file.as_ref().map(|name| test.source.with_file_name(name));
+        let exact = exact.map(fs::read_to_string).transpose()?;
+        for cores in teams {
+            let launch = Launch {
+                cores,
+                env: recipe.env.clone(),
+                timeout: Duration::from_secs(150),
+                directory: Some(scratch.path().into()),
+                ..Launch::default()
+            };
+            let finished = toolchain.capture(&program, &launch)?;
+            let (outcome, output) = (finished.outcome, finished.stdout + &finished.stderr);
+            let has_failed = outcome != Outcome::Exited(0);
+            let team = cores.map_or("the default team".into(), |cores| format!("{cores} threads"));
+            let is_right = outcome != Outcome::TimedOut && has_failed == recipe.should_fail;
+            ensure!(is_right, "with {team} it {outcome}\n{output}");
+            let is_exact = exact.as_ref().is_none_or(|exact| exact.trim_end() == output.trim_end());
+            ensure!(
+                is_exact && expected.is_match(&output),
+                "with {team} its output was wrong\n{output}"
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn judge(&self, test: &Test) -> Result<Verdict> {
+        let triplet = match self.board() {
+            Board::Host => format!("{}-pc-linux-gnu", std::env::consts::ARCH),
+            board => format!("{}-unknown-elf", board.name()),
+        };
+        let target = Target { triplet: &triplet, facts: &self.facts(test.language) };
+        let recipe = match target.recipe(&String::from_utf8_lossy(&fs::read(&test.source)?)) {
+            Ok(recipe) => recipe,
+            Err(reason) => return Ok(Verdict::Skipped(reason.to_string())),
+        };
+        if let Some(reason) = self.listed_reason(test) {
+            return Ok(Verdict::Skipped(reason.clone()));
+        }
+        let runtime = self.keel.as_ref().map_or(Runtime::Libgomp, Runtime::Keel);
+        let Err(error) = self.execute(test, &recipe, runtime) else { return Ok(Verdict::Passed) };
+        // The compilers and the tests of GCC 16 come from two places, and need not quite agree.
+        if self.gcc == Gcc::V16
+            && self.keel.is_some()
+            && let Err(theirs) = self.execute(test, &recipe, Runtime::Libgomp)
+        {
+            let theirs = theirs.to_string();
+            let cause = theirs.lines().next().filter(|line| line.starts_with("with "));
+            let cause = cause.unwrap_or("it cannot be built or started");
+            return Ok(Verdict::Skipped(format!("it fails on libgomp 16 too: {cause}")));
+        }
+        Ok(Verdict::Failed(format!("{error:#}")))
+    }
+}
+
+/// Makes sure that no run path of a program's own leads it to another library than the one on trial.
+fn check_library(toolchain: &Toolchain, program: &Path) -> Result<()> {
+    let Some(directory) = toolchain.library_directory() else { return Ok(()) };
+    let mut trace = Command::new(program);
+    let loaded = read(trace.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_LIBRARY_PATH", directory))?;
+    let wanted = format!("=> {} ", directory.join(SONAME).display());
+    let other = loaded.lines().find(|line| line.contains(SONAME) && !line.contains(&wanted));
+    ensure!(other.is_none(), "it would load {}", other.unwrap_or_default().trim());
+    Ok(())
+}
