@@ -1,6 +1,7 @@
 //! Tells the build scripts of dependents where `omp.h` is, as `DEP_BOMP_GOMP_INCLUDE`.
 
-fn main() {
-    println!("cargo::metadata=include={}/include", env!("CARGO_MANIFEST_DIR"));
+fn main() -> Result<(), std::env::VarError> {
+    println!("cargo::metadata=include={}", std::env::var("DEP_BOMP_OMP_INCLUDE")?);
     println!("cargo::rerun-if-changed=build.rs");
+    Ok(())
 }

@@ -2,38 +2,18 @@
 #![no_std]
 #![allow(clippy::too_many_arguments, reason = "the ABI is GCC's")]
 
-/// Defines C functions. Their common contract is that the caller is code from GCC, or follows the
-/// OpenMP specification; that makes pointers valid, and calls come in the order the runtime needs.
-///
-/// A panic cannot leave them: it aborts at the boundary.
-macro_rules! entries {
-    ($($(#[$meta:meta])* fn $name:ident($($arg:tt: $type:ty),* $(,)?) $(-> $result:ty)? $body:block)*) => {$(
-        $(#[$meta])*
-        #[unsafe(no_mangle)]
-        #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
-        pub(crate) unsafe extern "C" fn $name($($arg: $type),*) $(-> $result)? {
-            // SAFETY: the contract above.
-            unsafe { $body }
-        }
-    )*};
-}
+#[macro_use]
+extern crate bomp_omp;
 
-mod affinity;
-mod device;
 mod doacross;
-mod fortran;
 mod interop;
-mod locks;
 mod loops;
 mod memory;
 mod parallel;
-mod queries;
 mod target;
 mod tasks;
-mod time;
 
-use bomp::__private::{Member, Ref};
-use bomp::backend::State;
+use bomp_omp::__private::{array, c_string, here, known_here, state};
 
 /// A C `bool` as an argument. GCC leaves rubbish above its low byte, which Rust's `bool` must not have.
 #[derive(Clone, Copy)]
@@ -45,53 +25,4 @@ impl Flag {
     fn get(self) -> bool {
         self.0 as u8 != 0
     }
-}
-
-/// The calling thread's place in its innermost team, unless that takes a call to find.
-#[inline(always)]
-fn known_here() -> Option<Ref<Member>> {
-    cfg_if::cfg_if! {
-        if #[cfg(all(feature = "linux", target_os = "linux"))] {
-            use bomp::backend::{Backend, linux::Linux};
-            // SAFETY: the pointer is null unless `Linux` is the installed backend.
-            unsafe { bomp::__private::active(Linux.get_tls()) }
-        } else {
-            Some(bomp::__private::current())
-        }
-    }
-}
-
-/// The calling thread's place in its innermost team.
-#[inline(always)]
-fn here() -> Ref<Member> {
-    #[cold]
-    extern "C" fn slowly() -> Ref<Member> {
-        bomp::__private::current()
-    }
-    known_here().unwrap_or_else(|| slowly())
-}
-
-#[inline]
-fn state() -> &'static State {
-    bomp::__private::runtime().state()
-}
-
-/// The bytes of a string that ends with a zero, or none for a null pointer.
-///
-/// # Safety
-///
-/// The pointer is null, or to such a string.
-unsafe fn c_string<'a>(text: *const core::ffi::c_char) -> &'a [u8] {
-    // SAFETY: the caller's promise.
-    if text.is_null() { &[] } else { unsafe { core::ffi::CStr::from_ptr(text) }.to_bytes() }
-}
-
-/// An array that may be null if it is empty.
-///
-/// # Safety
-///
-/// The pointer is null, or to so many items.
-unsafe fn array<'a, T>(items: *const T, count: usize) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    if items.is_null() { &[] } else { unsafe { core::slice::from_raw_parts(items, count) } }
 }

@@ -1,68 +1,13 @@
-//! Allocators.
+//! The `allocate` clause and directives.
 
-use core::ffi::{c_int, c_void};
-use core::ptr::{self, NonNull};
+use core::ffi::c_void;
 
-use bomp::__private::{AllocatorTrait, DEFAULT_ALLOCATOR, runtime};
-
-use crate::{array, here};
-
-const NULL_ALLOCATOR: usize = 0;
-
-fn raw(memory: Option<NonNull<u8>>) -> *mut c_void {
-    memory.map_or(ptr::null_mut(), |memory| memory.as_ptr().cast())
-}
+use bomp::__private::runtime;
+use bomp_omp::__private::{allocate_variable, free};
 
 entries! {
-    fn omp_init_allocator(space: usize, count: c_int, traits: *const AllocatorTrait) -> usize {
-        runtime().make_allocator(space, array(traits, count.max(0) as usize)).unwrap_or(NULL_ALLOCATOR)
-    }
-
-    fn omp_destroy_allocator(allocator: usize) { runtime().destroy_allocator(allocator) }
-    fn omp_get_default_allocator() -> usize { here().controls().allocator }
-
-    fn omp_set_default_allocator(allocator: usize) {
-        here().control(|controls| controls.allocator = allocator.max(DEFAULT_ALLOCATOR));
-    }
-
-    fn omp_aligned_alloc(align: usize, size: usize, allocator: usize) -> *mut c_void {
-        let allocator = if allocator == NULL_ALLOCATOR { omp_get_default_allocator() } else { allocator };
-        raw((size != 0).then(|| runtime().allocate(allocator, size, align)).flatten())
-    }
-
-    fn omp_aligned_calloc(align: usize, count: usize, size: usize, allocator: usize) -> *mut c_void {
-        let memory = omp_aligned_alloc(align, count.saturating_mul(size), allocator);
-        if !memory.is_null() {
-            memory.write_bytes(0, count * size);
-        }
-        memory
-    }
-
-    fn omp_alloc(size: usize, allocator: usize) -> *mut c_void { omp_aligned_alloc(1, size, allocator) }
-
-    fn omp_calloc(count: usize, size: usize, allocator: usize) -> *mut c_void {
-        omp_aligned_calloc(1, count, size, allocator)
-    }
-
-    fn omp_realloc(memory: *mut c_void, size: usize, allocator: usize, old_allocator: usize) -> *mut c_void {
-        let Some(old) = NonNull::new(memory.cast()) else { return omp_alloc(size, allocator) };
-        if size == 0 {
-            omp_free(memory, old_allocator);
-            return ptr::null_mut();
-        }
-        raw(runtime().reallocate(old, Some(allocator).filter(|&a| a != NULL_ALLOCATOR), size))
-    }
-
-    fn omp_free(memory: *mut c_void, _: usize) {
-        NonNull::new(memory.cast()).inspect(|&memory| runtime().deallocate(memory));
-    }
-
-    fn GOMP_alloc(align: usize, size: usize, allocator: usize) -> *mut c_void {
-        let memory = omp_aligned_alloc(align, size, allocator);
-        if memory.is_null() && size != 0 { runtime().no_memory(size) } else { memory }
-    }
-
-    fn GOMP_free(memory: *mut c_void, allocator: usize) { omp_free(memory, allocator) }
+    fn GOMP_alloc(align: usize, size: usize, allocator: usize) -> *mut c_void { allocate_variable(align, size, allocator) }
+    fn GOMP_free(memory: *mut c_void, _: usize) { free(memory) }
     fn GOMP_add_alloc(memory: *mut c_void) { runtime().register_allocation(memory.addr()) }
     fn GOMP_is_alloc(memory: *mut c_void) -> bool { runtime().unregister_allocation(memory.addr()) }
 }

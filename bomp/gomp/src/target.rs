@@ -4,8 +4,9 @@ use core::alloc::Layout;
 use core::ffi::{c_int, c_uint, c_void};
 
 use bomp::__private::{Body, Clauses, fatal, runtime};
+use bomp_omp::__private::empty_task;
 
-use crate::tasks::{Depend, empty_task};
+use crate::tasks::Depend;
 use crate::{Flag, array, here, state};
 
 const NOWAIT: c_uint = 1;

@@ -3,9 +3,8 @@
 use core::alloc::Layout;
 use core::ffi::{c_int, c_long, c_uint, c_ulong, c_ulonglong, c_void};
 
-use bomp::__private::{
-    Access, Body, Clauses, Dependences, Grain, Member, Reductions, Ref, Space, fulfil,
-};
+use bomp::__private::{Access, Body, Clauses, Dependences, Grain, Member, Reductions, Ref, Space};
+use bomp_omp::__private::{DependObject, empty_task};
 
 use crate::loops::{Variable, signed};
 use crate::{Flag, here};
@@ -23,37 +22,6 @@ const STRICT: c_uint = 1 << 14;
 
 /// Constructs a task's data from its maker's.
 type Construct = unsafe extern "C" fn(*mut c_void, *mut c_void);
-
-/// `omp_depend_t`.
-#[repr(C)]
-pub(crate) struct DependObject {
-    address: usize,
-    kind: usize,
-}
-
-impl DependObject {
-    fn get(&self) -> (usize, Access) {
-        let access = match self.kind {
-            1 => Access::Read,
-            5 => Access::Set,
-            _ => Access::Write,
-        };
-        (self.address, access)
-    }
-}
-
-/// Objects that are given to a routine.
-pub(crate) struct DependObjects<'a>(pub(crate) &'a [DependObject]);
-
-impl Dependences for DependObjects<'_> {
-    fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    fn get(&self, index: usize) -> (usize, Access) {
-        self.0[index].get()
-    }
-}
 
 /// GCC's list: the addresses that are written, those that are read, and then pointers to objects.
 pub(crate) struct Depend<'a> {
@@ -96,16 +64,6 @@ impl Dependences for Depend<'_> {
         }
         // SAFETY: promised to `new`.
         unsafe { &*core::ptr::with_exposed_provenance::<DependObject>(item) }.get()
-    }
-}
-
-/// Makes a task with no body, which only takes its place among the dependences.
-pub(crate) fn empty_task(dependences: Option<impl Dependences>, is_undeferred: bool) {
-    extern "C" fn nothing(_: *mut c_void) {}
-    if let Some(list) = dependences.filter(|list| list.count() != 0) {
-        let clauses = Clauses { is_undeferred, dependences: Some(&list), ..Clauses::default() };
-        // SAFETY: the body uses no data.
-        unsafe { here().spawn_copy(nothing, core::ptr::null_mut(), 0, 1, &clauses) };
     }
 }
 
@@ -316,6 +274,4 @@ entries! {
             }
         }
     }
-
-    fn omp_fulfill_event(event: *mut c_void) { fulfil(event) }
 }

@@ -84,7 +84,7 @@ impl Runner {
         facts.extend("offload_device_shared_as lto fpic shared fd_truncate".split(' '));
         if self.gcc == Gcc::V16 {
             // The host is its own device, so their memory is unified.
-            facts.extend("omp_usm exceptions fopenmp init_priority bitint".split(' '));
+            facts.extend("omp_usm exceptions fopenmp init_priority bitint native".split(' '));
         }
         #[cfg(target_arch = "x86_64")]
         if self.board() == Board::Host {

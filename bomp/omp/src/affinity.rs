@@ -4,7 +4,7 @@ use core::ffi::{c_char, c_int};
 
 use bomp::__private::runtime;
 
-use crate::{c_string, here};
+use crate::entry::{c_string, here};
 
 pub(crate) fn processors_of(place: c_int) -> &'static [u32] {
     runtime().processors_of(place as u32)

@@ -22,7 +22,7 @@ cfg_if::cfg_if! {
             let Lazy(lock, is_found, clock) = &CLOCK;
             // Acquire pairs with the Release below.
             if !is_found.load(Acquire) {
-                let _guard = lock.lock(crate::state());
+                let _guard = lock.lock(crate::entry::state());
                 if !is_found.load(Acquire) {
                     // SAFETY: nobody reads it yet, and the lock keeps other writers out.
                     unsafe { *clock.get() = Clock::detect().ok() };
@@ -42,11 +42,11 @@ cfg_if::cfg_if! {
         }
     } else {
         fn nanos() -> Option<u64> {
-            crate::state().backend().nanos()
+            crate::entry::state().backend().nanos()
         }
 
         fn resolution() -> Duration {
-            crate::state().backend().resolution()
+            crate::entry::state().backend().resolution()
         }
     }
 }

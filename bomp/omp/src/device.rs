@@ -5,9 +5,9 @@ use core::ptr;
 
 use bomp::__private::DEFAULT_ALLOCATOR;
 
+use crate::entry::{array, c_string, here};
 use crate::memory::{omp_alloc, omp_free};
 use crate::tasks::{DependObject, DependObjects, empty_task};
-use crate::{array, c_string, here};
 
 const EINVAL: c_int = 22;
 const INITIAL_DEVICE: c_int = -1;

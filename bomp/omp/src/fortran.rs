@@ -8,11 +8,11 @@ use bomp::backend::Lock;
 
 use crate::affinity::*;
 use crate::device::*;
+use crate::entry::{array, c_string, here};
 use crate::interop::*;
 use crate::locks::*;
 use crate::memory::*;
 use crate::queries::*;
-use crate::{array, c_string, here};
 
 fn narrow(number: &i64) -> c_int {
     (*number).clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int
@@ -188,7 +188,7 @@ entries! {
 
     // Fortran's nestable lock has eight bytes, so it holds the address of the real one.
     fn omp_init_nest_lock_(lock: *mut *mut NestLock) {
-        let made = GOMP_alloc(1, size_of::<NestLock>(), bomp::__private::DEFAULT_ALLOCATOR).cast();
+        let made = allocate_variable(1, size_of::<NestLock>(), bomp::__private::DEFAULT_ALLOCATOR).cast();
         omp_init_nest_lock(made);
         lock.write_unaligned(made);
     }

@@ -6,7 +6,7 @@ use bomp::__private::runtime;
 use bomp::backend::{Position, Schedule, ScheduleKind, TaskControls};
 
 use crate::device::is_host;
-use crate::{here, state};
+use crate::entry::{here, state};
 
 const MONOTONIC: c_uint = 1 << 31;
 

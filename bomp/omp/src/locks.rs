@@ -5,7 +5,7 @@ use core::ffi::c_int;
 use bomp::__private::NestLock;
 use bomp::backend::Lock;
 
-use crate::{here, state};
+use crate::entry::{here, state};
 
 const _: () = assert!(size_of::<Lock>() == 4 && size_of::<NestLock>() == 8 + size_of::<usize>());
 

@@ -1,0 +1,74 @@
+//! What every entry point needs: its C form, the calling thread, and C's strings and arrays.
+
+use bomp::__private::{Member, Ref};
+use bomp::backend::State;
+
+/// Defines C functions. Their common contract is that the caller is a compiler's code, or follows the
+/// OpenMP specification; that makes pointers valid, and calls come in the order the runtime needs.
+///
+/// A panic cannot leave them: it aborts at the boundary.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! entries {
+    ($($(#[$meta:meta])* fn $name:ident($($arg:tt: $type:ty),* $(,)?) $(-> $result:ty)? $body:block)*) => {$(
+        $(#[$meta])*
+        #[unsafe(no_mangle)]
+        #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
+        pub(crate) unsafe extern "C" fn $name($($arg: $type),*) $(-> $result)? {
+            // SAFETY: the contract above.
+            unsafe { $body }
+        }
+    )*};
+}
+
+/// The calling thread's place in its innermost team, unless that takes a call to find.
+#[inline(always)]
+pub fn known_here() -> Option<Ref<Member>> {
+    cfg_if::cfg_if! {
+        if #[cfg(all(feature = "linux", target_os = "linux"))] {
+            use bomp::backend::{Backend, linux::Linux};
+            // SAFETY: the pointer is null unless `Linux` is the installed backend.
+            unsafe { bomp::__private::active(Linux.get_tls()) }
+        } else {
+            Some(bomp::__private::current())
+        }
+    }
+}
+
+/// The calling thread's place in its innermost team.
+#[inline(always)]
+pub fn here() -> Ref<Member> {
+    #[cold]
+    extern "C" fn slowly() -> Ref<Member> {
+        bomp::__private::current()
+    }
+    known_here().unwrap_or_else(|| slowly())
+}
+
+/// The installed backend's state.
+#[inline]
+pub fn state() -> &'static State {
+    bomp::__private::runtime().state()
+}
+
+/// The bytes of a string that ends with a zero, or none for a null pointer.
+///
+/// # Safety
+///
+/// The pointer is null, or to such a string.
+#[inline]
+pub unsafe fn c_string<'a>(text: *const core::ffi::c_char) -> &'a [u8] {
+    // SAFETY: a pointer that is not null leads to bytes that end with a zero.
+    if text.is_null() { &[] } else { unsafe { core::ffi::CStr::from_ptr(text) }.to_bytes() }
+}
+
+/// An array that may be null if it is empty.
+///
+/// # Safety
+///
+/// The pointer is null, or to so many items.
+#[inline]
+pub unsafe fn array<'a, T>(items: *const T, count: usize) -> &'a [T] {
+    // SAFETY: a pointer that is not null leads to `count` items.
+    if items.is_null() { &[] } else { unsafe { core::slice::from_raw_parts(items, count) } }
+}

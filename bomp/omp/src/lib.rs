@@ -1,0 +1,24 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![allow(clippy::too_many_arguments, reason = "the signatures are the specification's")]
+
+#[macro_use]
+mod entry;
+
+mod affinity;
+mod device;
+mod fortran;
+mod interop;
+mod locks;
+mod memory;
+mod queries;
+mod tasks;
+mod time;
+
+/// What the compilers' crates share. It may change in any release, so they pin this one exactly.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::entry::{array, c_string, here, known_here, state};
+    pub use crate::memory::{allocate_variable, free};
+    pub use crate::tasks::{DependObject, empty_task};
+}
