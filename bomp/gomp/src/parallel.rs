@@ -70,14 +70,14 @@ entries! {
 
     fn GOMP_single_copy_end(data: *mut c_void) { here().broadcast(data) }
 
-    fn GOMP_critical_start() { state().critical_lock().acquire(state) }
-    fn GOMP_critical_end() { state().critical_lock().release(state) }
-    fn GOMP_atomic_start() { state().atomic_lock().acquire(state) }
-    fn GOMP_atomic_end() { state().atomic_lock().release(state) }
+    fn GOMP_critical_start() { state().critical_lock().acquire(|| state()) }
+    fn GOMP_critical_end() { state().critical_lock().release(|| state()) }
+    fn GOMP_atomic_start() { state().atomic_lock().acquire(|| state()) }
+    fn GOMP_atomic_end() { state().atomic_lock().release(|| state()) }
 
     // GCC gives each name a zeroed pointer, in which there is room for the lock itself.
-    fn GOMP_critical_name_start(lock: &Lock) { lock.acquire(state) }
-    fn GOMP_critical_name_end(lock: *const Lock) { (*lock).release(state) }
+    fn GOMP_critical_name_start(lock: &Lock) { lock.acquire(|| state()) }
+    fn GOMP_critical_name_end(lock: *const Lock) { (*lock).release(|| state()) }
 
     fn GOMP_cancellation_point(which: c_int) -> bool { here().is_cancelled(construct(which)) }
 

@@ -13,8 +13,8 @@ entries! {
     fn omp_init_lock(lock: *mut Lock) { lock.write(Lock::new()) }
     fn omp_init_lock_with_hint(lock: *mut Lock, _: c_int) { omp_init_lock(lock) }
     fn omp_destroy_lock(_: *mut Lock) {}
-    fn omp_set_lock(lock: *mut Lock) { (*lock).acquire(state) }
-    fn omp_unset_lock(lock: *mut Lock) { (*lock).release(state) }
+    fn omp_set_lock(lock: *mut Lock) { (*lock).acquire(|| state()) }
+    fn omp_unset_lock(lock: *mut Lock) { (*lock).release(|| state()) }
     fn omp_test_lock(lock: *mut Lock) -> c_int { (*lock).try_acquire().into() }
 
     fn omp_init_nest_lock(lock: *mut NestLock) { lock.write(NestLock::default()) }
