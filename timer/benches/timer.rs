@@ -36,12 +36,20 @@ fn main() -> Result<(), timer::Error> {
                 ("the bare instruction", &mut repeat(|| bare.read_relaxed())),
             ],
         );
+        compare(
+            "Instant::now()",
+            &mut [
+                ("quanta", &mut repeat(quanta::Instant::now)),
+                ("timer", &mut repeat(timer::Instant::now)),
+            ],
+        );
     }
     compare(
         "ordered read",
         &mut [
             ("std::time::Instant", &mut repeat(Instant::now)),
             ("timer", &mut repeat(|| clock.nanos())),
+            ("timer, Instant::now_ordered()", &mut repeat(timer::Instant::now_ordered)),
         ],
     );
 

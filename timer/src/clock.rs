@@ -1,10 +1,9 @@
 //! A counter with its rate.
 
-use core::ops::Sub;
 use core::time::Duration;
 
 use crate::frequency::Ratio;
-use crate::{Counter, Detected, Error, Frequency};
+use crate::{Counter, Detected, Error, Frequency, Instant};
 
 /// How a clock came by its rate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,32 +16,6 @@ pub enum Origin {
     Hardware,
     /// By measuring it against another clock.
     Calibrated,
-}
-
-/// A moment on one clock, to the nanosecond.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Instant(u64);
-
-impl Instant {
-    /// The time since the clock was made.
-    pub const fn since_start(self) -> Duration {
-        Duration::from_nanos(self.0)
-    }
-
-    /// The moment so much later, unless that is more than 584 years from the clock's start.
-    pub fn checked_add(self, duration: Duration) -> Option<Self> {
-        self.0.checked_add(duration.as_nanos().try_into().ok()?).map(Self)
-    }
-}
-
-/// The time between two moments, or zero if they are the wrong way round.
-impl Sub for Instant {
-    type Output = Duration;
-
-    fn sub(self, earlier: Self) -> Duration {
-        Duration::from_nanos(self.0.saturating_sub(earlier.0))
-    }
 }
 
 /// A moment that is waited for. Checking it takes no conversion.
@@ -104,6 +77,17 @@ impl<C: Counter> Clock<C> {
         &self.counter
     }
 
+    /// The same clock, with the same start, on a reference to its counter.
+    pub fn by_ref(&self) -> Clock<&C> {
+        self.with_counter(&self.counter)
+    }
+
+    /// The same clock, on another view of its counter.
+    pub(crate) fn with_counter<D>(&self, counter: D) -> Clock<D> {
+        let Self { start, nanos_per_tick, ticks_per_nano, frequency, origin, .. } = *self;
+        Clock { counter, start, nanos_per_tick, ticks_per_nano, frequency, origin }
+    }
+
     /// Its rate.
     pub fn frequency(&self) -> Frequency {
         self.frequency
@@ -154,7 +138,7 @@ impl<C: Counter> Clock<C> {
     /// The present moment, by an ordered read.
     #[inline]
     pub fn now(&self) -> Instant {
-        Instant(self.nanos())
+        Instant::from_nanos(self.nanos())
     }
 
     /// The time that so many ticks take, to within a nanosecond, unless it is 584 years or more.

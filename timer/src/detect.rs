@@ -1,144 +1,6 @@
-//! Finding the best counter of the machine.
+//! Finding the best clock of the machine.
 
-use crate::counter::*;
-use crate::{Clock, Error, Frequency};
-
-/// One of the counters that need no set-up, chosen at run time.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Detected(Choice);
-
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-enum Choice {
-    Native(Native),
-    System(System),
-}
-
-/// Stands for a counter that this target does not have.
-#[allow(dead_code, reason = "most targets have both counters")]
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-enum Absent {}
-
-impl Counter for Absent {
-    fn read(&self) -> u64 {
-        match *self {}
-    }
-}
-
-cfg_if::cfg_if! {
-    if #[cfg(any(target_arch = "x86_64", all(target_arch = "x86", target_feature = "sse2")))] {
-        type Native = Tsc;
-        pub(crate) const NATIVE: &str = "tsc";
-        fn native() -> Option<Native> {
-            #[cfg(all(feature = "libc", target_os = "linux"))]
-            // The kernel keeps time by it only if it is steady and the same on every core.
-            return kernel_uses_tsc().then(Tsc::synchronized);
-            #[cfg(not(all(feature = "libc", target_os = "linux")))]
-            // Without the kernel's word for it, a system's own clock is the safer choice.
-            Tsc::new().filter(|_| system().is_none())
-        }
-    } else if #[cfg(target_arch = "aarch64")] {
-        type Native = Cntvct;
-        pub(crate) const NATIVE: &str = "cntvct";
-        fn native() -> Option<Native> {
-            Some(Cntvct)
-        }
-    } else if #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))] {
-        type Native = RiscvTime;
-        pub(crate) const NATIVE: &str = "time";
-        fn native() -> Option<Native> {
-            Some(RiscvTime)
-        }
-    } else if #[cfg(all(target_arch = "powerpc64", not(target_os = "aix")))] {
-        type Native = TimeBase;
-        pub(crate) const NATIVE: &str = "timebase";
-        fn native() -> Option<Native> {
-            Some(TimeBase)
-        }
-    } else {
-        type Native = Absent;
-        pub(crate) const NATIVE: &str = "native";
-        fn native() -> Option<Native> {
-            None
-        }
-    }
-}
-
-cfg_if::cfg_if! {
-    if #[cfg(target_os = "aix")] {
-        type System = Aix;
-        pub(crate) const SYSTEM: &str = "aix";
-        fn system() -> Option<System> {
-            Some(Aix::open())
-        }
-    } else if #[cfg(any(feature = "std", all(feature = "libc", unix)))] {
-        type System = Monotonic;
-        pub(crate) const SYSTEM: &str = "monotonic";
-        fn system() -> Option<System> {
-            Some(Monotonic)
-        }
-    } else {
-        type System = Absent;
-        pub(crate) const SYSTEM: &str = "monotonic";
-        fn system() -> Option<System> {
-            None
-        }
-    }
-}
-
-#[cfg(all(
-    feature = "libc",
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "x86")
-))]
-fn kernel_uses_tsc() -> bool {
-    let path = c"/sys/devices/system/clocksource/clocksource0/current_clocksource";
-    let mut name = [0_u8; 8];
-    // SAFETY: the path ends with a zero, and the read stays within the buffer.
-    unsafe {
-        let file = libc::open(path.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
-        if file >= 0 {
-            libc::read(file, name.as_mut_ptr().cast(), name.len());
-            libc::close(file);
-        }
-    }
-    name.starts_with(b"tsc\n")
-}
-
-macro_rules! either {
-    ($this:expr, $method:ident) => {
-        match &$this.0 {
-            Choice::Native(counter) => counter.$method(),
-            Choice::System(counter) => counter.$method(),
-        }
-    };
-}
-
-impl Counter for Detected {
-    #[inline(always)]
-    fn read(&self) -> u64 {
-        either!(self, read)
-    }
-
-    #[inline(always)]
-    fn read_relaxed(&self) -> u64 {
-        either!(self, read_relaxed)
-    }
-
-    fn frequency(&self) -> Option<Frequency> {
-        either!(self, frequency)
-    }
-
-    fn properties(&self) -> Properties {
-        either!(self, properties)
-    }
-
-    fn name(&self) -> &'static str {
-        if matches!(self.0, Choice::Native(_)) { NATIVE } else { SYSTEM }
-    }
-}
+use crate::{Clock, Detected, Error};
 
 impl Clock {
     /// The best clock of this machine: the processor's counter where that can be trusted, and else
@@ -152,7 +14,7 @@ impl Clock {
     }
 
     pub(crate) fn of_processor() -> Result<Self, Error> {
-        let counter = Detected(native().map(Choice::Native).ok_or(Error::Unsupported)?);
+        let counter = Detected::native().ok_or(Error::Unsupported)?;
         Self::new(counter).or_else(|error| {
             let reference = Self::of_system().map_err(|_| error)?;
             Self::calibrate(counter, &reference, core::time::Duration::from_micros(1750))
@@ -160,6 +22,6 @@ impl Clock {
     }
 
     pub(crate) fn of_system() -> Result<Self, Error> {
-        Self::new(Detected(system().map(Choice::System).ok_or(Error::Unsupported)?))
+        Self::new(Detected::system().ok_or(Error::Unsupported)?)
     }
 }

@@ -19,6 +19,10 @@ pub enum Error {
     Jumped,
     /// This machine has no such counter, or it cannot be trusted.
     Unsupported,
+    /// The program has no clock: none was installed, and none can be found.
+    NotInstalled,
+    /// The program has its clock already: one was installed, or was found at first use.
+    AlreadyInstalled,
 }
 
 impl fmt::Display for Error {
@@ -31,6 +35,11 @@ impl fmt::Display for Error {
             Self::ReferenceStopped => "the reference clock does not advance",
             Self::Jumped => "the reference clock or the counter jumped during calibration",
             Self::Unsupported => "this machine has no such counter",
+            Self::NotInstalled => {
+                "the program has no clock: install one, or turn on feature `std` or `libc` of \
+                 cycle-timer"
+            }
+            Self::AlreadyInstalled => "the program has its clock already",
         })
     }
 }

@@ -62,11 +62,11 @@ impl Frequency {
         self.0.get() as f64 / 1e9
     }
 
-    pub(crate) fn nanos_per_tick(self) -> Ratio {
+    pub(crate) const fn nanos_per_tick(self) -> Ratio {
         Ratio::new(TERA, self.0)
     }
 
-    pub(crate) fn ticks_per_nano(self) -> Ratio {
+    pub(crate) const fn ticks_per_nano(self) -> Ratio {
         Ratio::new(self.0.get(), Self::GIGAHERTZ.0)
     }
 }
@@ -87,9 +87,9 @@ pub(crate) struct Ratio {
 }
 
 impl Ratio {
-    fn new(numerator: u64, denominator: NonZeroU64) -> Self {
-        let fraction =
-            (u128::from(numerator % denominator) << 64).div_ceil(denominator.get().into());
+    const fn new(numerator: u64, denominator: NonZeroU64) -> Self {
+        let denominator = denominator.get();
+        let fraction = (((numerator % denominator) as u128) << 64).div_ceil(denominator as u128);
         Self { whole: numerator / denominator, fraction: fraction as u64 }
     }
 

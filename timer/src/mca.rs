@@ -15,7 +15,7 @@ use ucs_config::mca::{Component, Descriptor, Named};
 pub use ucs_config::mca::{SelectError, Selection, select};
 
 use crate::Clock;
-use crate::detect::{NATIVE, SYSTEM};
+use crate::counter::detected::{NATIVE, SYSTEM};
 
 /// A descriptor for a timer component of your own.
 pub const fn descriptor(component: Named) -> Descriptor {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use timer::counter::{Extended, Manual};
-use timer::{Clock, Counter, Error, Frequency, Origin};
+use timer::{Clock, Counter, Error, Frequency, Instant, Origin};
 
 const TERA: u128 = 1_000_000_000_000;
 const CENTURY: u64 = 100 * 366 * 86_400 * 1_000_000_000;
@@ -129,4 +129,70 @@ fn each_fault_is_an_error_and_not_a_hang() {
     assert_eq!(calibrate(|t| t, |t| t + late(t) * 100_000), Err(Error::Jumped));
     assert_eq!(calibrate(|t| t, |t| t - late(t) * 100_000), Err(Error::Jumped));
     assert_eq!(calibrate(|t| t + late(t) * 100_000, |t| t), Err(Error::Jumped));
+}
+
+/// Calibrates a 10 MHz counter against a reference that steps by `period` nanoseconds and counts in
+/// `unit`s. A read at time `t` takes `cost(t)`. Returns the rate's error, and the periods it took.
+fn against_slow(period: u64, unit: u64, duration: u64, cost: impl Fn(u64) -> u64) -> (f64, u64) {
+    let time = Cell::new(period / 3);
+    let now = || time.replace(time.get() + cost(time.get()));
+    let rate = Frequency::from_millihertz(TERA as u64 / unit).unwrap();
+    let reference = Script(64, || now() / period * (period / unit));
+    let reference = Clock::with_frequency(reference, rate).unwrap();
+    let clock =
+        Clock::calibrate(Script(64, || now() / 100), &reference, Duration::from_nanos(duration));
+    ((clock.unwrap().frequency().mhz() / 10.0 - 1.0).abs(), time.get() / period)
+}
+
+const SECOND: u64 = 1_000_000_000;
+
+#[test]
+fn a_slow_reference_adds_at_most_three_of_its_ticks() {
+    for period in [2 * SECOND, SECOND, SECOND / 100, SECOND / 1000] {
+        for (unit, periods) in [period, 1].into_iter().flat_map(|u| [0, 1, 2, 20].map(|p| (u, p))) {
+            let (error, taken) = against_slow(period, unit, periods * period, |_| period / 20_000);
+            assert!(error < 2e-4 && taken <= periods + 3, "{period} {periods}: {error} {taken}");
+        }
+    }
+}
+
+#[test]
+fn a_slow_reference_that_is_quick_to_read_has_not_stopped() {
+    let (error, taken) = against_slow(SECOND, SECOND, 0, |t| if t < SECOND { 15 } else { 1000 });
+    assert!(error < 1e-5 && taken == 3, "{error} {taken}");
+}
+
+#[test]
+fn an_interrupt_on_a_slow_references_tick_costs_one_more() {
+    let is_tick = |t| t % SECOND < 20_000;
+    for tick in 1..=3 {
+        let once = |t| if is_tick(t) && t / SECOND == tick { SECOND / 5 } else { 20_000 };
+        let (error, taken) = against_slow(SECOND, SECOND, 0, once);
+        assert!(error < 1e-4 && taken == 4, "{tick}: {error} {taken}");
+    }
+    // As where a handler is what counts the ticks.
+    let always = |t| if is_tick(t) { SECOND / 100 } else { 20_000 };
+    let (error, taken) = against_slow(SECOND, SECOND, 0, always);
+    assert!(error < 1e-4 && taken == 4, "{error} {taken}");
+}
+
+#[test]
+fn a_slow_reference_that_has_stopped_is_an_error() {
+    let reference = Clock::with_frequency(Script(64, || 0), Frequency::from_hz(1).unwrap());
+    let ticks = Cell::new(0);
+    let counter = Script(64, || ticks.replace(ticks.get() + 3000));
+    let result = Clock::calibrate(counter, &reference.unwrap(), Duration::ZERO);
+    assert_eq!(result.err(), Some(Error::ReferenceStopped));
+}
+
+#[test]
+fn moments_neither_wrap_nor_panic() {
+    let (early, step) = (Instant::from_nanos(5), Duration::from_nanos(7));
+    let late = early + step;
+    assert_eq!((late.as_nanos(), late - early, early - late), (12, step, Duration::ZERO));
+    assert_eq!((late.checked_sub(step), early.checked_sub(step)), (Some(early), None));
+    assert_eq!(late.checked_duration_since(early), Some(step));
+    assert_eq!(early.checked_duration_since(late), None);
+    assert_eq!((late + Duration::MAX).as_nanos(), u64::MAX);
+    assert_eq!(late.checked_add(Duration::MAX), None);
 }

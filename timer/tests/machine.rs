@@ -60,3 +60,24 @@ fn a_list_chooses_the_counter() {
     assert_eq!(chosen("^tsc,cntvct,timebase,time"), Ok("monotonic"));
     assert_eq!(chosen("sundial"), Err(SelectError::Missing("sundial")));
 }
+
+#[test]
+fn threads_that_come_together_find_one_clock_for_the_program() {
+    let barrier = std::sync::Barrier::new(8);
+    let first_use = || {
+        barrier.wait();
+        (timer::Instant::now(), Clock::global().unwrap())
+    };
+    let found = std::thread::scope(|scope| {
+        [(); 8].map(|()| scope.spawn(first_use)).map(|thread| thread.join().unwrap())
+    });
+    let clock = Clock::global().unwrap();
+    assert!(found.iter().all(|first| first.0 <= clock.now() && std::ptr::eq(first.1, clock)));
+    assert_eq!(clock.counter().name(), clocks()[0].counter().name());
+    assert_eq!(clocks()[0].install().err(), Some(timer::Error::AlreadyInstalled));
+
+    let (outer, start, inner) = (Instant::now(), timer::Instant::now(), Instant::now());
+    std::thread::sleep(Duration::from_millis(50));
+    let (least, own, most) = (inner.elapsed(), start.elapsed(), outer.elapsed());
+    assert!((least.mul_f64(0.995)..most.mul_f64(1.005)).contains(&own), "{own:?}");
+}

@@ -11,11 +11,12 @@ struct Time {
     low: c_uint,
 }
 
-/// `read_real_time` or `time_base_to_time`.
+/// `mread_real_time` or `time_base_to_time`.
 type Call = unsafe extern "C" fn(*mut Time, usize) -> c_int;
 
 fn nanos(read: Call, convert: Call) -> u64 {
     let mut time = Time::default();
+    // IBM's manual advises converting always: the call leaves a time that needs none as it is.
     // SAFETY: each is given a struct and its size, which is also all that could make it fail.
     unsafe {
         read(&mut time, size_of::<Time>());
@@ -42,7 +43,7 @@ mod system {
     use crate::{Counter, Properties};
 
     unsafe extern "C" {
-        fn read_real_time(time: *mut Time, size: usize) -> c_int;
+        fn mread_real_time(time: *mut Time, size: usize) -> c_int;
         fn time_base_to_time(time: *mut Time, size: usize) -> c_int;
     }
 
@@ -57,7 +58,9 @@ mod system {
         0.0
     }
 
-    /// AIX's real-time clock, in nanoseconds.
+    /// AIX's time base, in nanoseconds.
+    ///
+    /// It is read by `mread_real_time`, since setting the date can move `read_real_time` backwards.
     #[derive(Clone, Copy, Debug)]
     #[cfg_attr(feature = "defmt", derive(defmt::Format))]
     pub struct Aix {
@@ -83,16 +86,15 @@ mod system {
 
     impl Counter for Aix {
         fn read(&self) -> u64 {
-            nanos(read_real_time, time_base_to_time)
+            nanos(mread_real_time, time_base_to_time)
         }
 
         fn frequency(&self) -> Option<Frequency> {
             Some(Frequency::GIGAHERTZ)
         }
 
-        /// Setting the date can move it, so it promises nothing.
         fn properties(&self) -> Properties {
-            Properties::empty()
+            Properties::SYSTEM
         }
 
         fn name(&self) -> &'static str {
