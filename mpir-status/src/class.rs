@@ -30,6 +30,25 @@ macro_rules! classes {
     };
 }
 
+impl ErrorClass {
+    /// The class that has this number in that column of [`numbers`](Self::numbers).
+    pub(crate) const fn numbered(column: usize, number: i32) -> Option<Self> {
+        const LIMIT: usize = 82;
+        const TABLE: &[[Option<ErrorClass>; 3]; LIMIT] = &{
+            let (mut table, mut index) = ([[None; 3]; LIMIT], 0);
+            while index < 3 * ErrorClass::ALL.len() {
+                let (class, column) = (ErrorClass::ALL[index / 3], index % 3);
+                if class.numbers()[column] != NONE {
+                    table[class.numbers()[column] as usize][column] = Some(class);
+                }
+                index += 1;
+            }
+            table
+        };
+        if 0 <= number && number < LIMIT as i32 { TABLE[number as usize][column] } else { None }
+    }
+}
+
 classes! {
     Success "MPI_SUCCESS" 0 0 0
     Buffer "MPI_ERR_BUFFER" 1 1 1
@@ -89,9 +108,9 @@ classes! {
     UnsupportedOperation "MPI_ERR_UNSUPPORTED_OPERATION" 44 52 55
     Win "MPI_ERR_WIN" 45 53 56
     RmaFlavor "MPI_ERR_RMA_FLAVOR" 58 70 57
-    ProcAborted "MPI_ERR_PROC_ABORTED" 76 NONE 58
-    ValueTooLarge "MPI_ERR_VALUE_TOO_LARGE" 77 NONE 59
-    Session "MPI_ERR_SESSION" 75 NONE 60
+    ProcAborted "MPI_ERR_PROC_ABORTED" 76 74 58
+    ValueTooLarge "MPI_ERR_VALUE_TOO_LARGE" 77 79 59
+    Session "MPI_ERR_SESSION" 75 78 60
     Errhandler "MPI_ERR_ERRHANDLER" 80 NONE 61
     Abi "MPI_ERR_ABI" 81 NONE 62
 }

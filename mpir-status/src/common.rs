@@ -95,6 +95,23 @@ macro_rules! envelope_methods {
                 self.envelope.error = code;
             }
 
+            /// Writes every field but the error to a caller's status, as `MPI_Recv` and every other
+            /// call that completes one request must.
+            ///
+            /// # Safety
+            ///
+            /// `target` is aligned and may be written. It may be uninitialised.
+            pub const unsafe fn write_except_error(self, target: core::ptr::NonNull<Self>) {
+                const ERROR: usize = core::mem::offset_of!($status, envelope.error);
+                const REST: usize = ERROR + size_of::<i32>();
+                let (from, to) = ((&raw const self).cast::<u8>(), target.as_ptr().cast::<u8>());
+                // SAFETY: both ranges lie within a status, and `self` is a copy of this call's own.
+                unsafe {
+                    to.copy_from_nonoverlapping(from, ERROR);
+                    to.add(REST).copy_from_nonoverlapping(from.add(REST), size_of::<Self>() - REST);
+                }
+            }
+
             /// Makes it the status of a null request. The error field is left alone.
             pub const fn set_empty(&mut self) {
                 let error = self.envelope.error;

@@ -3,6 +3,9 @@
 use crate::class::NONE;
 use crate::{Error, ErrorClass};
 
+/// `MPI_UNDEFINED`, which is the same in every library. It is what C gives for `None` elements.
+pub const UNDEFINED: i32 = -32766;
+
 /// Where a message came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -33,6 +36,15 @@ pub(crate) struct Envelope {
     pub(crate) source: i32,
     pub(crate) tag: i32,
     pub(crate) error: i32,
+}
+
+/// What a conversion does with a field that has no translation.
+#[derive(Clone, Copy)]
+pub(crate) enum Mode {
+    /// It takes it for one that the call did not write.
+    Lenient,
+    /// It reports it.
+    Strict,
 }
 
 /// One library's constants.
@@ -88,14 +100,7 @@ impl Dialect {
         /// From this bit up, MPICH's codes are those that the program has added.
         const ADDED: i32 = 1 << 30;
         let is_packed = self.has_packed_codes && code > 0 && code < ADDED && code & 0x7f != 0;
-        let (number, mut index) = (if is_packed { code & 0x7f } else { code }, 0);
-        while index < ErrorClass::ALL.len() && number != NONE {
-            if ErrorClass::ALL[index].numbers()[self.column] == number {
-                return Some(ErrorClass::ALL[index]);
-            }
-            index += 1;
-        }
-        None
+        ErrorClass::numbered(self.column, if is_packed { code & 0x7f } else { code })
     }
 
     pub(crate) const fn code(self, class: ErrorClass) -> Result<i32, Error> {
@@ -105,23 +110,36 @@ impl Dialect {
         }
     }
 
-    /// The same envelope in another library's constants. Garbage stays as it is.
-    pub(crate) const fn translate(self, envelope: Envelope, to: Self) -> Result<Envelope, Error> {
-        let Envelope { source, tag, error } = envelope;
+    /// The same envelope in another library's constants. Garbage stays as it is, or becomes
+    /// [`UNDEFINED`] where it would mean something.
+    pub(crate) const fn translate(
+        self,
+        envelope: Envelope,
+        to: Self,
+        mode: Mode,
+    ) -> Result<Envelope, Error> {
+        let (Envelope { source, tag, error }, is_strict) = (envelope, matches!(mode, Mode::Strict));
         Ok(Envelope {
             source: match (self.source(source), to.source(source)) {
                 (Some(meant), _) => attempt!(to.raw_source(meant)),
                 (None, None) => source,
-                (None, Some(_)) => return Err(Error::FalseSentinel(source)),
+                (None, Some(_)) if is_strict => return Err(Error::FalseSentinel(source)),
+                (None, Some(_)) => UNDEFINED,
             },
             tag: match (self.tag(tag), to.tag(tag)) {
                 (Some(meant), _) => attempt!(to.raw_tag(meant)),
                 (None, None) => tag,
-                (None, Some(_)) => return Err(Error::FalseSentinel(tag)),
+                (None, Some(_)) if is_strict => return Err(Error::FalseSentinel(tag)),
+                (None, Some(_)) => UNDEFINED,
             },
-            error: match self.class(error) {
-                Some(class) => attempt!(to.code(class)),
-                None => return Err(Error::UnknownCode(error)),
+            error: match (self.class(error), to.class(error)) {
+                (Some(class), _) => match to.code(class) {
+                    Err(_) if !is_strict => attempt!(to.code(ErrorClass::Other)),
+                    code => attempt!(code),
+                },
+                (None, _) if is_strict => return Err(Error::UnknownCode(error)),
+                (None, None) => error,
+                (None, Some(_)) => UNDEFINED,
             },
         })
     }

@@ -1,4 +1,4 @@
-use crate::envelope::{Dialect, Envelope};
+use crate::envelope::{Dialect, Envelope, Mode};
 use crate::{Error, Status, mpich};
 
 const DIALECT: Dialect =
@@ -58,25 +58,51 @@ impl OpenMpiStatus {
         self.cancelled = is_cancelled as i32;
     }
 
-    /// Converts from MPICH's layout.
+    /// Converts from MPICH's layout. Fields that the call did not write may hold anything.
+    ///
+    /// # Errors
+    ///
+    /// If the count does not fit a `size_t`.
+    pub const fn from_mpich(status: Status) -> Result<Self, Error> {
+        Self::convert_from(status, Mode::Lenient)
+    }
+
+    /// As [`from_mpich`](Self::from_mpich), for a status of which every field was written.
     ///
     /// # Errors
     ///
     /// If a field has no translation.
-    pub const fn from_mpich(status: Status) -> Result<Self, Error> {
-        let envelope = attempt!(mpich::DIALECT.translate(status.envelope, DIALECT));
+    pub const fn from_mpich_strict(status: Status) -> Result<Self, Error> {
+        Self::convert_from(status, Mode::Strict)
+    }
+
+    /// Converts to MPICH's layout. Fields that the call did not write may hold anything.
+    ///
+    /// # Errors
+    ///
+    /// If the count is above [`Status::MAX_COUNT`].
+    pub const fn to_mpich(self) -> Result<Status, Error> {
+        self.convert_to(Mode::Lenient)
+    }
+
+    /// As [`to_mpich`](Self::to_mpich), for a status of which every field was written.
+    ///
+    /// # Errors
+    ///
+    /// If a field has no translation.
+    pub const fn to_mpich_strict(self) -> Result<Status, Error> {
+        self.convert_to(Mode::Strict)
+    }
+
+    const fn convert_from(status: Status, mode: Mode) -> Result<Self, Error> {
+        let envelope = attempt!(mpich::DIALECT.translate(status.envelope, DIALECT, mode));
         let mut converted = Self { envelope, cancelled: status.is_cancelled() as i32, count: 0 };
         attempt!(converted.set_count(status.count()));
         Ok(converted)
     }
 
-    /// Converts to MPICH's layout.
-    ///
-    /// # Errors
-    ///
-    /// If a field has no translation.
-    pub const fn to_mpich(self) -> Result<Status, Error> {
-        let envelope = attempt!(DIALECT.translate(self.envelope, mpich::DIALECT));
+    const fn convert_to(self, mode: Mode) -> Result<Status, Error> {
+        let envelope = attempt!(DIALECT.translate(self.envelope, mpich::DIALECT, mode));
         let mut converted = Status { low: 0, high: self.is_cancelled() as u32, envelope };
         attempt!(converted.set_count(self.count()));
         Ok(converted)

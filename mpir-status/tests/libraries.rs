@@ -40,25 +40,19 @@ fn made_here() -> Vec<Status> {
     all
 }
 
-/// `read` and `write` convert from and to the library's layout, as Fortran's integers.
+/// `read` and `write` convert from and to the library's layout, as Fortran's integers. It
+/// has the first `known` of the classes.
 fn exchange(
     compiler: &mut Command,
     launcher: &[&str],
+    known: usize,
     ignore: usize,
     read: fn(&[i32]) -> Result<Status, Error>,
     write: fn(Status) -> Result<Vec<i32>, Error>,
 ) {
     let scratch = tempfile::tempdir().unwrap();
-    let with_class = |&class| {
-        let mut status = Status::default();
-        status.set_error(class).ok()?;
-        Some((class, write(status).ok()?))
-    };
-    // MPICH 4.0 is from before the last two classes.
-    let older = |class: &&ErrorClass| !matches!(class, ErrorClass::Errhandler | ErrorClass::Abi);
-    let classes: Vec<_> = ErrorClass::ALL.iter().filter(older).filter_map(with_class).collect();
-    let lines =
-        classes.iter().map(|(class, _)| format!("printf(\"class: %d\\n\", {});\n", class.name()));
+    let classes = &ErrorClass::ALL[..known];
+    let lines = classes.iter().map(|class| format!("show_class({});\n", class.name()));
     std::fs::write(scratch.path().join("classes.h"), lines.collect::<String>()).unwrap();
     let program = scratch.path().join("oracle");
     run(compiler.args(["tests/oracle.c", "-o"]).arg(&program).arg("-I").arg(scratch.path()));
@@ -103,64 +97,93 @@ fn exchange(
     assert_eq!(lines("ignore").next().unwrap().0, format!("{ignore} {ignore}"));
 
     let error_field = if ignore == 1 { 4 } else { 2 };
-    assert!(
-        classes.len() >= 58
-            && lines("class").map(|line| line.1[0]).eq(classes.iter().map(|c| c.1[error_field]))
-    );
+    assert_eq!(lines("class").count(), known);
+    for ((_, theirs), &class) in lines("class").zip(classes) {
+        let mut status = Status::default();
+        status.set_error(class).unwrap();
+        let words = write(status).unwrap();
+        assert_eq!(theirs, [words[error_field]; 2], "{class:?}");
+        assert_eq!(read(&words), Ok(status));
+    }
+
+    assert_eq!(lines("garbage").count(), 256);
+    assert!(lines("garbage").any(|line| line.1[error_field] == -1), "the field was written");
+    for (_, words) in lines("garbage") {
+        let status = read(&words).unwrap();
+        let open = OpenMpiStatus::from_mpich(status).unwrap();
+        let abi = AbiStatus::from_mpich(status, Library::Mpich).unwrap();
+        let envelope = (Some(Source::Rank(1)), Some(Tag::Value(9)));
+        assert_eq!([(open.source(), open.tag()), (abi.source(), abi.tag())], [envelope; 2]);
+        assert_eq!((open.elements(4), open.is_cancelled()), (Some(3), false));
+    }
 }
 
-fn exchange_natively(compiler: &mut Command, launcher: &str) {
+/// How many classes there are up to and with this one.
+fn through(class: ErrorClass) -> usize {
+    class as usize + 1
+}
+
+fn exchange_natively(compiler: &mut Command, launcher: &str, known: usize) {
     let read = |words: &[i32]| Ok(Status::from_fortran(words.try_into().unwrap()));
-    exchange(compiler, &[launcher], Status::IGNORE.addr(), read, |status| {
+    exchange(compiler, &[launcher], known, Status::IGNORE.addr(), read, |status| {
         Ok(status.to_fortran().into())
     });
 }
 
-/// A compiler for one of conda-forge's libraries, and its launcher.
-fn mpich5(library: &str) -> (Command, String) {
-    let cache =
-        std::env::var_os("KEEL_CACHE").expect("run this through `cargo xtask test mpir-status`");
-    let prefix: PathBuf = Path::new(&cache).join("conda/mpir-status");
-    let mut compiler = Command::new(prefix.join("bin").join(library));
-    compiler.env("MPICH_CC", "cc").arg(format!("-Wl,-rpath,{}", prefix.join("lib").display()));
-    (compiler, prefix.join("bin/mpiexec").display().to_string())
-}
-
-#[test]
-fn mpich_4() {
-    exchange_natively(&mut Command::new("mpicc.mpich"), "mpiexec.mpich");
-}
-
-#[test]
-fn mpich_5() {
-    let (mut compiler, launcher) = mpich5("mpicc");
-    exchange_natively(&mut compiler, &launcher);
-}
-
-#[test]
-fn open_mpi() {
+fn exchange_with_open_mpi(compiler: &mut Command, launcher: &str, known: usize) {
+    let options = "--allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader";
     exchange(
-        &mut Command::new("mpicc.openmpi"),
-        &[
-            "mpiexec.openmpi",
-            "--allow-run-as-root",
-            "--oversubscribe",
-            "--mca",
-            "btl",
-            "self,vader",
-        ],
+        compiler,
+        &Vec::from_iter([launcher].into_iter().chain(options.split(' '))),
+        known,
         OpenMpiStatus::IGNORE.addr(),
         |words| OpenMpiStatus::from_fortran(words.try_into().unwrap()).to_mpich(),
         |status| Ok(OpenMpiStatus::from_mpich(status)?.to_fortran().into()),
     );
 }
 
+/// A compiler of the conda-forge package that was installed for a need, and its launcher.
+fn conda(need: &str, compiler: &str) -> (Command, String) {
+    let cache =
+        std::env::var_os("KEEL_CACHE").expect("run this through `cargo xtask test mpir-status`");
+    let prefix: PathBuf = Path::new(&cache).join("conda").join(need);
+    let mut compiler = Command::new(prefix.join("bin").join(compiler));
+    compiler.envs([("MPICH_CC", "cc"), ("OMPI_CC", "cc")]);
+    compiler.arg(format!("-Wl,-rpath,{}", prefix.join("lib").display()));
+    (compiler, prefix.join("bin/mpiexec").display().to_string())
+}
+
+#[test]
+fn mpich_4() {
+    let known = through(ErrorClass::Session);
+    exchange_natively(&mut Command::new("mpicc.mpich"), "mpiexec.mpich", known);
+}
+
+#[test]
+fn mpich_5() {
+    let (mut compiler, launcher) = conda("mpir-status", "mpicc");
+    exchange_natively(&mut compiler, &launcher, ErrorClass::ALL.len());
+}
+
+#[test]
+fn open_mpi_4() {
+    let known = through(ErrorClass::RmaFlavor);
+    exchange_with_open_mpi(&mut Command::new("mpicc.openmpi"), "mpiexec.openmpi", known);
+}
+
+#[test]
+fn open_mpi_5() {
+    let (mut compiler, launcher) = conda("openmpi5", "mpicc");
+    exchange_with_open_mpi(&mut compiler, &launcher, through(ErrorClass::Session));
+}
+
 #[test]
 fn standard_abi() {
-    let (mut compiler, launcher) = mpich5("mpicc_abi");
+    let (mut compiler, launcher) = conda("mpir-status", "mpicc_abi");
     exchange(
         &mut compiler,
         &[&launcher],
+        ErrorClass::ALL.len(),
         AbiStatus::IGNORE.addr(),
         |words| AbiStatus::from_fortran(words.try_into().unwrap()).to_mpich(Library::Mpich),
         |status| Ok(AbiStatus::from_mpich(status, Library::Mpich)?.to_fortran().into()),

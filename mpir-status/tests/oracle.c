@@ -39,6 +39,28 @@ static void show(const char *label, MPI_Status *status) {
     puts("");
 }
 
+/* Receives into statuses that are full of garbage, and shows them as the library leaves them. */
+static void receive_into_garbage(void) {
+    for (int byte = 0; byte < 256; byte++) {
+        int data[10], words[WORDS];
+        MPI_Status status;
+        memset(&status, byte, sizeof status);
+        MPI_Recv(data, 10, MPI_INT, MPI_ANY_SOURCE, 9, MPI_COMM_WORLD, &status);
+        memcpy(words, &status, sizeof words);
+        printf("garbage:");
+        for (int i = 0; i < WORDS; i++)
+            printf(" %d", words[i]);
+        puts("");
+    }
+}
+
+/* A class's number, and the class that the library finds in that number. */
+static void show_class(int code) {
+    int class = -1;
+    MPI_Error_class(code, &class);
+    printf("class: %d %d\n", code, class);
+}
+
 static void fill_statuses(void) {
     int data[10];
     MPI_Status status = {0};
@@ -73,8 +95,11 @@ int main(int argc, char **argv) {
     if (rank == 1) {
         MPI_Send(data, 7, MPI_INT, 0, 42, MPI_COMM_WORLD);
         MPI_Send(data, 7, MPI_INT, 0, 8, MPI_COMM_WORLD);
+        for (int byte = 0; byte < 256; byte++)
+            MPI_Send(data, 3, MPI_INT, 0, 9, MPI_COMM_WORLD);
     } else {
         fill_statuses();
+        receive_into_garbage();
 #include "classes.h"
         for (int first = 1; first + WORDS <= argc; first += WORDS) {
             int words[WORDS];
