@@ -40,6 +40,16 @@ pub fn run(options: &Options) -> Result<()> {
             );
             Ok(clippy.envs(sysroot::ensure(&targets)?).run()?)
         }),
+        Stage::new("firmware", || {
+            let targets = ["thumbv7em-none-eabihf", "riscv32imac-unknown-none-elf"];
+            let env = sysroot::ensure(&targets)?;
+            for (target, program) in targets.into_iter().zip(["rtic", "counters"]) {
+                let args = ["--target", target, "--lib", "--bin", "embassy", "--bin", program];
+                lint_apart(sh, "timer/firmware", &args, &env)?;
+            }
+            Ok(())
+        }),
+        Stage::new("rsmpi", || lint_apart(sh, "mpir-status/examples/rsmpi", &[], &Vec::new())),
         Stage::new("loom-models", || {
             let (directory, models) = (target_dir().join("loom"), crate::test::MODELLED);
             let clippy = cmd!(
@@ -82,6 +92,18 @@ pub fn run(options: &Options) -> Result<()> {
         }),
     ];
     options.stages.run(stages, Some(""))
+}
+
+/// Runs rustfmt and clippy on a package that is in no workspace. Its test shares what this builds.
+fn lint_apart(sh: &Shell, folder: &str, args: &[&str], env: &sysroot::Env) -> Result<()> {
+    let directory = target_dir().join(folder.rsplit('/').next().unwrap_or(folder));
+    cmd!(sh, "cargo fmt --check --manifest-path {folder}/Cargo.toml").run()?;
+    let clippy = cmd!(
+        sh,
+        "cargo clippy --manifest-path {folder}/Cargo.toml --target-dir {directory} {args...}
+            -- --deny=warnings"
+    );
+    Ok(clippy.envs(env.iter().cloned()).run()?)
 }
 
 /// The project's files that match, committed or not.

@@ -10,8 +10,8 @@ use crate::workspace::{packages, shell, target_dir};
 use crate::{conformance, cross, setup, sysroot};
 
 /// The packages with lock-free protocols.
-pub(crate) const MODELLED: [&str; 3] =
-    ["--package=bomp-backend", "--package=bomp", "--package=pstat"];
+pub(crate) const MODELLED: [&str; 4] =
+    ["--package=bomp-backend", "--package=bomp", "--package=pstat", "--package=cycle-timer"];
 
 /// The options of `cargo xtask test`.
 #[derive(clap::Args, Debug)]

@@ -1,0 +1,2 @@
+PROVIDE(UART0 = DefaultHandler);
+PROVIDE(TIMER0 = DefaultHandler);
