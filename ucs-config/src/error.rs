@@ -1,43 +1,10 @@
-//! What can be wrong with a value, and with a setting.
+//! What can be wrong with a setting.
 
 use core::fmt::{self, Write};
 
-use crate::Origin;
-use crate::value::Printer;
-
-/// How much of a user's text a message shows, in characters.
-const SHOWN: usize = 120;
-
-/// Why a text is not a value of some type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum ValueError {
-    /// It is not in the type's syntax.
-    Syntax,
-    /// The number does not fit.
-    Range,
-    /// The list has more than this many items.
-    TooMany(usize),
-    /// The text, or a name in it, has more than this many bytes.
-    TooLong(usize),
-    /// Another cause, in words.
-    Other(&'static str),
-}
-
-impl fmt::Display for ValueError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Syntax => f.write_str("not understood"),
-            Self::Range => f.write_str("out of range"),
-            Self::TooMany(most) => write!(f, "more than {most} items"),
-            Self::TooLong(most) => write!(f, "longer than {most} bytes"),
-            Self::Other(cause) => f.write_str(cause),
-        }
-    }
-}
-
-impl core::error::Error for ValueError {}
+use crate::origin::Origin;
+use crate::text::{Escaped, Printer};
+use crate::value::ValueError;
 
 /// What is wrong with a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,8 +43,13 @@ pub struct Error<'a> {
 pub(crate) enum Advice {
     None,
     Syntax(Expected),
-    /// So many bytes of the name as it was written, then a table's prefix and a field's name.
-    Name(u32, [&'static str; 2]),
+    /// A name `distance` edits away: `kept` bytes of the name as it was written, then a table's
+    /// prefix and a field's name.
+    Name {
+        kept: u32,
+        pieces: [&'static str; 2],
+        distance: u8,
+    },
 }
 
 impl<'a> Error<'a> {
@@ -103,24 +75,9 @@ impl<'a> Error<'a> {
 
     /// The nearest known name, if this one is unknown and one is near.
     pub fn suggestion(&self) -> Option<impl fmt::Display + use<'a>> {
-        let Advice::Name(kept, [prefix, name]) = self.advice else { return None };
+        let Advice::Name { kept, pieces: [prefix, name], .. } = self.advice else { return None };
         let stem = Escaped(self.name.get(..kept as usize)?);
         Some(Printer(move |out: &mut dyn Write| write!(out, "{stem}{prefix}{name}")))
-    }
-}
-
-/// A user's bytes, made safe for a terminal.
-pub(crate) struct Escaped<'a>(pub(crate) &'a [u8]);
-
-impl fmt::Display for Escaped<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for &byte in self.0.iter().take(SHOWN) {
-            match byte {
-                b' '..=b'~' => f.write_char(byte.into())?,
-                _ => write!(f, "\\x{byte:02x}")?,
-            }
-        }
-        f.write_str(if self.0.len() > SHOWN { "..." } else { "" })
     }
 }
 
@@ -142,7 +99,7 @@ impl fmt::Display for Error<'_> {
                 f.write_str("; expected ")?;
                 write(field, f)
             }
-            Advice::Name(..) => {
+            Advice::Name { .. } => {
                 self.suggestion().map_or(Ok(()), |name| write!(f, "; did you mean {name}?"))
             }
         }

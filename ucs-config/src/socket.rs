@@ -1,6 +1,9 @@
 //! Socket addresses in the layout of the target's `struct sockaddr`.
 
+use core::fmt::{self, Write};
 use core::net::{SocketAddr, SocketAddrV4, SocketAddrV6};
+
+use crate::value::{Value, ValueError};
 
 const AF_INET: u16 = 2;
 
@@ -113,5 +116,20 @@ impl From<SocketAddr> for SockAddrStorage {
         put(0, &if HAS_LENGTH { [length as u8, family as u8] } else { family.to_ne_bytes() });
         put(2, &address.port().to_be_bytes());
         Self { bytes, is_v6: address.is_ipv6() }
+    }
+}
+
+/// Written as a [`SocketAddr`] is.
+impl Value for SockAddrStorage {
+    fn parse(text: &str) -> Result<Self, ValueError> {
+        SocketAddr::parse(text).map(Self::from)
+    }
+
+    fn print(&self, out: &mut dyn Write) -> fmt::Result {
+        self.as_sock_addr().to_socket_addr().print(out)
+    }
+
+    fn syntax(out: &mut dyn Write) -> fmt::Result {
+        SocketAddr::syntax(out)
     }
 }

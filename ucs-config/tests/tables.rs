@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ucs_config::mca::{Descriptor, Named};
 use ucs_config::source::{Machine, command_line, file, pairs};
 use ucs_config::*;
 
@@ -150,6 +149,101 @@ fn sections_apply_only_to_their_machines() {
 }
 
 #[test]
+fn a_condition_is_a_pattern_as_in_a_shell() {
+    let applies = |condition: &str| from_file(&format!("{condition}\nUCX_SYSV_OLD=y")).unwrap().old;
+    assert!(applies("Product name=Box [5-9]") && applies("CPU \u{a0}model=[!a-l]il[AB]n"));
+    assert!(!applies("Product name=Box [0-8]") && !applies("CPU model=[^m]ilan"));
+}
+
+fn leniently(text: &str) -> (SysV, Vec<String>) {
+    let (mut config, mut reports) = (config(), Vec::new());
+    let source = file("f", text, Machine::new("AMD", "Milan", ""));
+    config.load_lenient(source, |error| reports.push(error.to_string()));
+    (config.into_inner(), reports)
+}
+
+#[test]
+fn a_bad_line_costs_only_itself() {
+    let lines = [
+        "export X=1",
+        "export name=1",
+        "set UCX_ALLOC=a",
+        "my note: none",
+        "é=1",
+        "A=\"",
+        "unset X",
+        "--mca a",
+        "-x A='",
+        "[Title",
+        "*/",
+    ];
+    for (line, before) in
+        lines.iter().flat_map(|line| [(line, ""), (line, "[A]\nCPU model=Milan\n")])
+    {
+        let (table, reports) = leniently(&format!("{before}{line}\nUCX_SYSV_LABEL=kept"));
+        assert_eq!((&*table.label, reports.len()), ("kept", 1), "{line}: {reports:?}");
+    }
+    assert_eq!(leniently("[A]\nCPU model=Rome\n[B\nUCX_SYSV_LABEL=kept").0.label, "kept");
+}
+
+#[test]
+fn a_line_that_costs_more_says_so() {
+    for (line, cause) in [
+        ("CPU vender=Intel", "the rest of the section is passed over"),
+        ("Prodcut name=Box", "the rest of the section is passed over"),
+        ("CPU model=\"Rome", "the rest of the section is passed over"),
+        ("/* a note", "the comment does not end, and hides the rest"),
+    ] {
+        let (table, reports) = leniently(&format!("{line}\nUCX_SYSV_LABEL=lost"));
+        assert!(table.label.is_empty() && reports[0].starts_with("f:1: "), "{reports:?}");
+        assert!(reports.len() == 1 && reports[0].ends_with(cause), "{reports:?}");
+    }
+}
+
+#[test]
+fn spaces_from_a_web_page_are_spaces_outside_quotes() {
+    let table =
+        from_file("\u{a0}UCX_SYSV_LABEL\u{a0}=\u{a0}a\u{202f}# b\nUCX_ALLOC=a,\u{a0}b,\u{200b}")
+            .unwrap();
+    assert_eq!(table, from_file("UCX_SYSV_LABEL=a\nUCX_ALLOC=a,b").unwrap());
+    assert_eq!(from_file("UCX_SYSV_LABEL='a\u{a0}'").unwrap().label, "a\u{a0}");
+}
+
+#[test]
+fn each_setting_is_listed_with_its_value_and_origin() {
+    let mut config = config();
+    let source = file("a.conf", "\nUCX_MM_MAX_BCOPY=2k", Machine::default());
+    config.load(source.chain(command_line("UCX_SYSV_WAIT=2us"))).unwrap();
+    config.set("LABEL", "a\nb").unwrap();
+    let listed: Vec<_> = config.settings().map(|setting| setting.to_string()).collect();
+    let expected = [
+        "UCX_SYSV_ALLOC=md (default)",
+        "UCX_SYSV_SEG_SIZE=2K (a.conf:2)",
+        "UCX_SYSV_LABEL=a\\x0ab (program)",
+        "UCX_SYSV_WAIT=2.00us (command line)",
+        "UCX_SYSV_OLD=n (default)",
+    ];
+    assert_eq!(listed, expected);
+    let segment = config.settings().nth(1).unwrap();
+    assert_eq!((segment.default(), segment.doc().next()), (Some("8k"), Some("Size of a segment.")));
+    assert_eq!(config.settings().filter(Setting::is_hidden).count(), 2);
+}
+
+#[test]
+fn an_option_with_a_default_can_be_emptied_and_one_without_needs_a_value() {
+    table! {
+        struct Ports("") {
+            own: Option<u16> = Field::new("OWN", "80"),
+            peer: Option<u16> = Field::optional("PEER"),
+        }
+    }
+    let mut config = Config::<Ports>::new("").unwrap();
+    config.load(pairs(&[("OWN", ""), ("PEER", "81")])).unwrap();
+    assert_eq!((config.own, config.peer), (None, Some(81)));
+    assert!(config.load(pairs(&[("PEER", "")])).is_err());
+}
+
+#[test]
 fn a_command_line_is_shared_with_the_kernel() {
     let mut config = config();
     let line = "quiet root=/dev/sda \"UCX_SYSV_LABEL=a b\" UCX_ALLOC='x, y' -- UCX_SYSV_OLD=y";
@@ -161,33 +255,21 @@ fn a_command_line_is_shared_with_the_kernel() {
     assert!(config.load(command_line("UCX_SYSV_OLD")).is_err());
 }
 
-#[test]
-fn two_projects_can_use_one_framework_name() {
-    let settings = [("MCA_opal_timer_tsc_alloc", "long"), ("MCA_timer_tsc_alloc", "short")];
-    for (project, expected) in [("opal", "long"), ("keel", "short")] {
-        let name = |name| Named::new(name, 1, 0, 0);
-        let descriptor = Descriptor::new(name(project), name("timer"), name("tsc"));
-        let mut config = descriptor.parameters::<Interface>("MCA_").unwrap();
-        config.load(pairs(&settings)).unwrap();
-        assert_eq!(config.alloc[0], expected);
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn no_bytes_panic_or_reach_the_terminal(
-        bytes in proptest::string::bytes_regex("(UCX_|SYSV_|LABEL|CPU model|[=:\"' \n\\[\\]#*]|(?s-u:.)){0,20}").unwrap(),
+        bytes in proptest::string::bytes_regex("(UCX_|SYSV_|LABEL|CPU model|--mca |-x |/\\*|\\*/|\u{a0}|[=:\"' \n\\[\\]#*]|(?s-u:.)){0,20}").unwrap(),
     ) {
         let mut config = config();
-        let source = file("f", &bytes, Machine::new("a", "b", "c")).chain(command_line(&bytes));
+        let source = file("f", &bytes, Machine::new("a", "b", "c")).chain(command_line(&bytes)).chain(mca::file("f", &bytes));
         config.load_lenient(source, |error| assert!(!error.to_string().contains(char::is_control)));
         prop_assert!(!printed(&config, PrintFlags::all()).replace('\n', "").contains(char::is_control));
     }
 
     #[test]
-    fn a_printed_table_reads_back(label in "[a #;=\"]{0,8}|[a #;']{0,8}") {
+    fn a_printed_table_reads_back(label in "[a #;=\"/\u{a0}]{0,8}|[a #;']{0,8}") {
         let mut config = config();
         config.set("LABEL", &label).unwrap();
         prop_assert_eq!(from_file(&printed(&config, PrintFlags::CONFIG)), Ok(config.into_inner()));

@@ -81,7 +81,7 @@ fn type_for(syntax: &str) -> &'static str {
         ("<y|n>", "bool"),
         ("bandwidth", "bw"),
         ("device_name", "bw_spec"),
-        ("comma-separated list (use", "allow_list"),
+        ("comma-separated list (", "allow_list"),
         ("floating point", "double"),
         ("hex", "hex"),
         ("integer", "int"),
@@ -184,4 +184,64 @@ fn a_log_component_keeps_its_name_whole_and_orders_levels() {
     let component = LogComponent::new("fifteen_letters", LogLevel::Info).unwrap();
     assert!(component.is_enabled(LogLevel::Warn) && !component.is_enabled(LogLevel::Debug));
     assert_eq!(LogComponent::new("sixteen__letters", LogLevel::Info), Err(ValueError::TooLong(15)));
+}
+
+#[test]
+fn each_integer_takes_its_whole_range_and_no_more() {
+    macro_rules! check {
+        ($($type:ty),*) => {$(
+            for edge in [<$type>::MIN, <$type>::MAX] {
+                assert_eq!(<$type>::parse(&format!(" {edge} ")), Ok(edge));
+                assert_eq!(<$type>::parse_mca(&edge.to_string(), None), Ok(edge));
+                assert_round_trip(edge);
+            }
+            // No power of two ends in 0, so no largest value ends in 9.
+            let mut past = <$type>::MAX.to_string().into_bytes();
+            *past.last_mut().unwrap() += 1;
+            assert_eq!(<$type>::parse(str::from_utf8(&past).unwrap()), Err(ValueError::Range));
+            assert_eq!(<$type>::parse(&format!("-{}0", <$type>::MAX)), Err(ValueError::Range));
+            assert_eq!(std::num::NonZero::<$type>::parse("0x7f").map(|n| n.get()), Ok(127));
+            assert_eq!(std::num::NonZero::<$type>::parse("0"), Err(ValueError::Range));
+        )*};
+    }
+    check!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+}
+
+#[test]
+fn ordinary_types_are_values() {
+    let address: SocketAddr = "[fe80::1%2]:80".parse().unwrap();
+    assert_eq!(SocketAddr::parse(" [fe80::1%2]:80 "), Ok(address));
+    assert_round_trip(SockAddrStorage::from(address));
+    assert_eq!(std::net::IpAddr::parse("10.0.0.1"), Ok([10, 0, 0, 1].into()));
+    assert_eq!(std::net::Ipv4Addr::parse("localhost"), Err(ValueError::Syntax));
+    assert_eq!([f32::parse("0.1"), f32::parse("1e39")], [Ok(0.1), Err(ValueError::Range)]);
+    [None, Some(7_u8)].into_iter().for_each(assert_round_trip);
+    assert_eq!(Option::<Name>::parse("none"), Name::parse("none").map(Some));
+    #[cfg(feature = "std")]
+    assert_eq!(Vec::<std::path::PathBuf>::parse("/a b, c,"), Ok(vec!["/a b".into(), "c".into()]));
+}
+
+#[test]
+fn a_range_allows_the_same_devices_whether_or_not_the_list_has_room() {
+    fn allowed<const N: usize>(text: &str) -> Vec<String> {
+        let list = AllowList::<N>::parse(text).unwrap();
+        let names =
+            ["m_8:1", "M_9:1", "m_10:1", "m_010:1", "m_+9:1", "m_11:2", "m_12:1", "m_:1", "lo"];
+        let allowed = names.into_iter().filter(|name| list.allows(name));
+        allowed.map(String::from).chain(list.names().map(|name| format!("={name}"))).collect()
+    }
+    let expected = ["M_9:1", "m_10:1", "lo", "=m_9:1", "=m_10:1", "=m_11:1", "=lo"];
+    assert_eq!(allowed::<2>("m_[9-11]:1,lo"), expected);
+    assert_eq!(allowed::<4>("m_[9-11]:1,lo"), expected);
+    assert_eq!(allowed::<2>("^m_[9-11]:1,lo"), allowed::<4>("^m_[9-11]:1,lo"));
+
+    let huge = AllowList::<2>::parse("^m_[1-18446744073709551615]").unwrap();
+    assert!(huge.allows("m_7:1") && !huge.allows_device("m_7:1") && huge.allows_device("m_0:1"));
+}
+
+#[test]
+fn all_may_have_commas_round_it() {
+    for text in ["all,", ",ALL", " all , ,"] {
+        assert_eq!(AllowList::<1>::parse(text), Ok(AllowList::All));
+    }
 }

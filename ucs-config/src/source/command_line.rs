@@ -1,7 +1,8 @@
 //! A kernel's command line.
 
-use super::{Entry, split_once};
-use crate::Origin;
+use super::entry::Entry;
+use crate::origin::Origin;
+use crate::text::split_once;
 
 /// The settings in a line such as `quiet UCX_TLS=rc,sm UCX_LOG_FILE="my log" -- init arguments`.
 ///

@@ -1,55 +1,10 @@
-//! The text of `ucx.conf`.
+//! The text of a file of settings.
 
-use super::{Entry, split_once};
-use crate::Origin;
-
-/// What the sections of a file can ask about a machine. What is not known is empty.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub struct Machine<'a> {
-    /// For `CPU vendor`: `Intel`, `AMD`, `Generic ARM`, and so on.
-    pub cpu_vendor: &'a str,
-    /// For `CPU model`: `Skylake`, `Milan`, `Grace`, and so on.
-    pub cpu_model: &'a str,
-    /// For `Product name`: what the firmware calls the computer.
-    pub product_name: &'a str,
-}
-
-impl<'a> Machine<'a> {
-    /// A machine of which all three are known.
-    pub const fn new(cpu_vendor: &'a str, cpu_model: &'a str, product_name: &'a str) -> Self {
-        Self { cpu_vendor, cpu_model, product_name }
-    }
-
-    fn fact(&self, name: &[u8]) -> Option<&'a str> {
-        let facts = [
-            ("CPU vendor", self.cpu_vendor),
-            ("CPU model", self.cpu_model),
-            ("Product name", self.product_name),
-        ];
-        facts.iter().find(|fact| name.eq_ignore_ascii_case(fact.0.as_bytes())).map(|fact| fact.1)
-    }
-}
-
-/// Whether `text` fits a pattern with `*` and `?`, in any letter case.
-fn fits(pattern: &[u8], text: &[u8]) -> bool {
-    let (mut p, mut t, mut retry) = (0, 0, None);
-    while t < text.len() {
-        match pattern.get(p) {
-            Some(b'*') => (p, retry) = (p + 1, Some((p + 1, t + 1))),
-            Some(&byte) if byte == b'?' || byte.eq_ignore_ascii_case(&text[t]) => {
-                (p, t) = (p + 1, t + 1);
-            }
-            _ => {
-                let Some(resume) = retry else { return false };
-                (p, t) = resume;
-                retry = Some((p, t + 1));
-            }
-        }
-    }
-    pattern[p..].iter().all(|&byte| byte == b'*')
-}
+use super::entry::Entry;
+use super::line::{self, Line, Syntax};
+use super::machine::{Machine, resembles_condition};
+use crate::origin::Origin;
+use crate::text::{trim, trim_start};
 
 /// The settings in a file's text that apply to `machine`. `name` is for messages.
 ///
@@ -65,7 +20,9 @@ fn fits(pattern: &[u8], text: &[u8]) -> bool {
 /// ```
 ///
 /// When `CPU vendor`, `CPU model` or `Product name` does not fit the machine, the rest of the
-/// section is passed over. Quotes hold text as it is, with no escapes.
+/// section is passed over. They are patterns as in a shell. Quotes hold text as it is, with no
+/// escapes. Open MPI's `//`, `/* */`, `--mca` and `-x` lines are understood too, but
+/// [`mca::file`](crate::mca::file) is the reader for its files.
 pub fn file<'a, T>(
     name: &'a str,
     text: &'a T,
@@ -74,66 +31,101 @@ pub fn file<'a, T>(
 where
     T: AsRef<[u8]> + ?Sized,
 {
-    let text = text.as_ref();
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let lines = text
-        .split(|&byte| byte == b'\n')
-        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
-    let (mut number, mut applies) = (0_u32, true);
-    lines.filter_map(move |line| {
-        number = number.saturating_add(1);
-        let (line, origin) = (line.trim_ascii(), Origin::File { name, line: number });
-        match read_line(line) {
-            Ok(Line::Blank) => {}
-            Ok(Line::Section) => applies = true,
-            Ok(Line::Setting(key, value)) => match machine.fact(key) {
-                Some(fact) => applies &= fits(value, fact.as_bytes()),
-                None if key.iter().all(u8::is_ascii_graphic) => {
-                    return applies.then(|| Entry::new(key, value, origin));
-                }
-                None => {
-                    // It may be a misspelt condition, without which the section is not safe.
-                    applies &= !key.iter().any(u8::is_ascii_lowercase);
-                    let cause = "a name is one word, or CPU vendor, CPU model or Product name";
-                    return Some(Entry::malformed(key, line, origin, cause));
-                }
-            },
-            Err(cause) => return Some(Entry::malformed(&[], line, origin, cause)),
+    Entries::new(name, text.as_ref(), machine, Syntax::Ucx)
+}
+
+/// The settings of a file, in either syntax.
+#[derive(Clone)]
+pub(crate) struct Entries<'a> {
+    name: &'a str,
+    machine: Machine<'a>,
+    syntax: Syntax,
+    /// What is still to be read of the line, and the lines after it.
+    pending: &'a [u8],
+    rest: &'a [u8],
+    number: u32,
+    /// Whether the section is for this machine.
+    applies: bool,
+    /// The line at which a `/*` that is still open was written.
+    comment: Option<u32>,
+}
+
+impl<'a> Entries<'a> {
+    pub(crate) fn new(name: &'a str, rest: &'a [u8], machine: Machine<'a>, syntax: Syntax) -> Self {
+        Self { name, machine, syntax, pending: &[], rest, number: 0, applies: true, comment: None }
+    }
+
+    /// The next line, whether it ends as on Unix, on Windows or on old Macs.
+    fn next_line(&mut self) -> &'a [u8] {
+        let end = self.rest.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+        let (line, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        self.rest = rest.strip_prefix(b"\r\n").or(rest.get(1..)).unwrap_or_default();
+        self.number = self.number.saturating_add(1);
+        line
+    }
+
+    fn origin(&self, line: u32) -> Origin<'a> {
+        Origin::File { name: self.name, line }
+    }
+
+    /// Reads the first thing in `text`, and leaves what follows it pending.
+    fn read(&mut self, text: &'a [u8]) -> Option<Entry<'a>> {
+        if self.comment.is_some() {
+            let end = text.windows(2).position(|pair| pair == b"*/")?;
+            (self.comment, self.pending) = (None, trim_start(&text[end + 2..]));
+            return None;
         }
-        None
-    })
+        let origin = self.origin(self.number);
+        let mut setting = None;
+        match line::read(text, self.syntax) {
+            Line::Blank => {}
+            Line::Section => self.applies = true,
+            Line::Comment(rest) => (self.comment, self.pending) = (Some(self.number), rest),
+            Line::Argument(given, rest) => (setting, self.pending) = (given, rest),
+            Line::Setting(name, value) if line::is_name(name) => setting = Some((name, value)),
+            Line::Setting(name, pattern) => match self.machine.meets(name, pattern) {
+                Some(is_met) if self.syntax == Syntax::Ucx => self.applies &= is_met,
+                _ => return Some(self.refuse(name, text, "a name is one word")),
+            },
+            Line::Malformed(name, cause) => return Some(self.refuse(name, text, cause)),
+        }
+        setting.filter(|_| self.applies).map(|(name, value)| Entry::new(name, value, origin))
+    }
+
+    /// A bad line costs only itself, unless it may be a condition: without that the section would
+    /// be applied to the wrong machines.
+    fn refuse(&mut self, name: &'a [u8], line: &'a [u8], mut cause: &'static str) -> Entry<'a> {
+        if line.starts_with(b"[") {
+            self.applies = true;
+        } else if self.syntax == Syntax::Ucx && resembles_condition(name) {
+            self.applies = false;
+            cause = "expected CPU vendor, CPU model or Product name, = and a pattern; \
+                     the rest of the section is passed over";
+        } else if line.starts_with(b"export ") {
+            cause = "this is not a shell's script: write NAME=value, with no export";
+        }
+        Entry::malformed(name, line, self.origin(self.number), cause)
+    }
 }
 
-enum Line<'a> {
-    Blank,
-    Section,
-    Setting(&'a [u8], &'a [u8]),
-}
+impl<'a> Iterator for Entries<'a> {
+    type Item = Entry<'a>;
 
-fn is_blank(text: &[u8]) -> bool {
-    matches!(text.trim_ascii_start(), [] | [b'#' | b';', ..])
-}
-
-fn read_line(line: &[u8]) -> Result<Line<'_>, &'static str> {
-    if line.contains(&0) {
-        return Err("the file is not UTF-8 text");
+    fn next(&mut self) -> Option<Entry<'a>> {
+        while !(self.pending.is_empty() && self.rest.is_empty()) {
+            let mut text = core::mem::take(&mut self.pending);
+            if text.is_empty() {
+                text = trim(self.next_line());
+                if text.contains(&0) {
+                    let cause = "the file is not UTF-8 text";
+                    return Some(Entry::malformed(&[], text, self.origin(self.number), cause));
+                }
+            }
+            if let Some(entry) = self.read(text) {
+                return Some(entry);
+            }
+        }
+        let (line, cause) = (self.comment.take()?, "the comment does not end, and hides the rest");
+        Some(Entry::malformed(&[], b"/*", self.origin(line), cause))
     }
-    if is_blank(line) {
-        return Ok(Line::Blank);
-    }
-    if line.starts_with(b"[") {
-        let closed = split_once(line, |byte| byte == b']').filter(|(_, rest)| is_blank(rest));
-        return closed.map(|_| Line::Section).ok_or("a section's title must end with ]");
-    }
-    let (name, rest) = split_once(line, |byte| matches!(byte, b'=' | b':'))
-        .filter(|(name, _)| !name.is_empty())
-        .ok_or("expected NAME=value")?;
-    let value = if let [quote @ (b'"' | b'\''), inner @ ..] = rest.trim_ascii_start() {
-        let closed = split_once(inner, |byte| byte == *quote).filter(|(_, rest)| is_blank(rest));
-        closed.ok_or("the quotes do not end with the value")?.0
-    } else {
-        let is_comment = |pair: &[u8]| matches!(pair, [b' ' | b'\t', b'#' | b';']);
-        rest[..rest.windows(2).position(is_comment).unwrap_or(rest.len())].trim_ascii()
-    };
-    Ok(Line::Setting(name.trim_ascii_end(), value))
 }

@@ -1,6 +1,7 @@
 //! Declaring a table.
 
-use super::schema::{Node, Note, Schema};
+use super::node::Node;
+use super::schema::{Note, Schema};
 
 /// A struct that [`table!`](crate::table) has declared.
 pub trait Table: Node {
@@ -12,71 +13,10 @@ pub trait Table: Node {
     fn notes<'a>() -> Self::Notes<'a>;
 }
 
-/// How a field of a [`table!`](crate::table) is named and what it starts as.
-#[derive(Clone, Copy, Debug)]
-#[must_use]
-pub struct Field {
-    pub(super) name: &'static str,
-    pub(super) default: Option<&'static str>,
-    pub(super) aliases: &'static [&'static str],
-    pub(super) defaults: &'static [(&'static str, &'static str)],
-    pub(super) is_hidden: bool,
-    pub(super) is_deprecated: bool,
-}
-
-impl Field {
-    /// A value with a default, which is written as a user would write it.
-    pub const fn new(name: &'static str, default: &'static str) -> Self {
-        Self { default: Some(default), ..Self::optional(name) }
-    }
-
-    /// An `Option` that is `None` until it is set.
-    pub const fn optional(name: &'static str) -> Self {
-        Self { name, ..Self::inherit(&[]) }
-    }
-
-    /// Another table, whose fields answer to this table's prefix as well as their own. `defaults`
-    /// replaces the defaults of some of them, by name.
-    pub const fn inherit(defaults: &'static [(&'static str, &'static str)]) -> Self {
-        Self {
-            name: "",
-            default: None,
-            aliases: &[],
-            defaults,
-            is_hidden: false,
-            is_deprecated: false,
-        }
-    }
-
-    /// Gives it other names. Its own name wins over them.
-    pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
-        Self { aliases, ..self }
-    }
-
-    /// Leaves it out of print-outs, unless hidden fields are asked for.
-    pub const fn hidden(self) -> Self {
-        Self { is_hidden: true, ..self }
-    }
-
-    /// Hides it, and has a lenient load report that it is deprecated whenever it is set.
-    pub const fn deprecated(self) -> Self {
-        Self { is_deprecated: true, ..self.hidden() }
-    }
-
-    #[doc(hidden)]
-    pub const fn checked(self, is_table: bool) -> Self {
-        assert!(
-            self.name.is_empty() == is_table,
-            "`Field::inherit` is for tables, and only for them"
-        );
-        self
-    }
-}
-
 /// Declares a struct of settings. Its prefix goes before the names of its fields.
 ///
-/// Each field is a [`Value`](crate::Value) or another table, and is given a [`Field`]. Its
-/// documentation is also what users see. See the [crate's example](crate).
+/// Each field is a [`Value`](crate::Value) or another table, and is given a
+/// [`Field`](crate::Field). Its documentation is also what users see. See the [crate's example](crate).
 #[macro_export]
 macro_rules! table {
     ($(
@@ -98,7 +38,7 @@ macro_rules! table {
             use ::core::fmt::{Result as FmtResult, Write as FmtWrite};
             use ::core::option::Option as CoreOption;
             use ::core::result::Result as CoreResult;
-            use $crate::__private::{Declaration as UcsDeclaration, Node as UcsNode, Note as UcsNote};
+            use $crate::__private::{Declaration as UcsDeclaration, Node as UcsNode, Note as UcsNote, Reader as UcsReader};
 
             const UCS_LEN: usize = 0 $(+ <$type as UcsNode>::LEN)+;
 
@@ -124,19 +64,24 @@ macro_rules! table {
                 const NESTED: CoreOption<&'static $crate::__private::Schema> =
                     CoreOption::Some(<Self as $crate::Table>::SCHEMA);
 
-                fn build(
+                fn build<UcsR: UcsReader>(
+                    reader: UcsR,
                     defaults: &mut dyn FnMut() -> CoreOption<&'static str>,
                 ) -> CoreResult<Self, $crate::ValueError> {
-                    CoreResult::Ok(Self { $($field: UcsNode::build(defaults)?),+ })
+                    CoreResult::Ok(Self { $($field: UcsNode::build(reader, defaults)?),+ })
                 }
 
-                fn assign(
+                fn assign<UcsR: UcsReader, const UCS_HAS_NO_DEFAULT: bool>(
+                    reader: UcsR,
                     node: CoreOption<&mut Self>,
                     index: usize,
                     text: &str,
                 ) -> CoreResult<(), $crate::ValueError> {
                     $(let CoreOption::Some(index) = index.checked_sub(<$type as UcsNode>::LEN) else {
-                        return UcsNode::assign(node.map(|node| &mut node.$field), index, text);
+                        let node = node.map(|node| &mut node.$field);
+                        return UcsNode::assign::<UcsR, { $crate::Field::has_no_default($declaration) }>(
+                            reader, node, index, text,
+                        );
                     };)+
                     let _ = index;
                     CoreResult::Ok(())

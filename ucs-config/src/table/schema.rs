@@ -2,10 +2,8 @@
 
 #![allow(missing_docs, reason = "public only for the macros")]
 
-use core::fmt::{self, Write};
-
-use super::{Field, Origin};
-use crate::{Value, ValueError};
+use super::field::Field;
+use crate::origin::Origin;
 
 #[derive(Debug)]
 pub struct Schema {
@@ -21,54 +19,15 @@ pub struct Declaration {
     pub nested: Option<&'static Schema>,
 }
 
-/// Where a field's value came from, and how specific the name was that set it.
+/// Where a field's value came from, and the precedence of the setting that gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct Note<'a> {
     pub(super) origin: Origin<'a>,
-    pub(super) rank: u8,
+    pub(super) rank: u16,
 }
 
 impl Note<'_> {
     pub const DEFAULT: Self = Self { origin: Origin::Default, rank: 0 };
-}
-
-/// A value or a table. Its values, nested ones too, are numbered in the order of declaration.
-pub trait Node: Sized {
-    const LEN: usize;
-    const NESTED: Option<&'static Schema>;
-
-    /// Makes it, taking the default of each value in turn.
-    fn build(defaults: &mut dyn FnMut() -> Option<&'static str>) -> Result<Self, ValueError>;
-    /// Reads a value, and stores it if there is a node to store it in.
-    fn assign(node: Option<&mut Self>, index: usize, text: &str) -> Result<(), ValueError>;
-    fn write_value(&self, index: usize, out: &mut dyn Write) -> fmt::Result;
-    fn write_syntax(index: usize, out: &mut dyn Write) -> fmt::Result;
-}
-
-impl<T: Value> Node for T {
-    const LEN: usize = 1;
-    const NESTED: Option<&'static Schema> = None;
-
-    fn build(defaults: &mut dyn FnMut() -> Option<&'static str>) -> Result<Self, ValueError> {
-        let missing = ValueError::Other("a field with no default must be an Option");
-        defaults().map_or_else(|| T::unset().ok_or(missing), T::parse)
-    }
-
-    fn assign(node: Option<&mut Self>, _: usize, text: &str) -> Result<(), ValueError> {
-        let value = T::parse(text)?;
-        if let Some(node) = node {
-            *node = value;
-        }
-        Ok(())
-    }
-
-    fn write_value(&self, _: usize, out: &mut dyn Write) -> fmt::Result {
-        self.print(out)
-    }
-
-    fn write_syntax(_: usize, out: &mut dyn Write) -> fmt::Result {
-        T::syntax(out)
-    }
 }
 
 /// A table, within those that inherit from it.
@@ -92,9 +51,18 @@ impl Leaf<'_> {
         core::iter::successors(Some(self.scope), |scope| scope.outer)
     }
 
-    /// The table prefixes that it answers to, from the least specific.
+    /// The table prefixes that it answers to, from the innermost.
     pub(super) fn prefixes(&self) -> impl Iterator<Item = &'static str> + Clone {
         self.scopes().map(|scope| scope.schema.prefix)
+    }
+
+    /// Those prefixes, each once and from the most specific.
+    pub(super) fn ranked_prefixes(&self) -> impl Iterator<Item = &'static str> + Clone {
+        let named = (0..self.prefixes().count()).rev().filter_map(|at| {
+            let mut outward = self.prefixes().skip(at);
+            outward.next().filter(|own| !own.is_empty() && outward.all(|outer| outer != *own))
+        });
+        named.chain(self.prefixes().find(|prefix| prefix.is_empty()))
     }
 
     /// Its name, and then its aliases.
@@ -118,7 +86,9 @@ impl Leaf<'_> {
             let depths = self.prefixes().enumerate();
             let (depth, _) =
                 depths.filter(|x| prefix.eq_ignore_ascii_case(x.1.as_bytes())).last()?;
-            Some(2 * depth.min(62) as u8 + 1 + u8::from(alias == 0))
+            // No prefix at all says least, whichever table it is that has none.
+            let level = if prefix.is_empty() { 0 } else { depth.min(61) as u8 + 1 };
+            Some(2 * level + 1 + u8::from(alias == 0))
         });
         ranks.max()
     }
@@ -128,6 +98,15 @@ impl Schema {
     /// Visits each value.
     pub(super) fn walk(&'static self, visit: &mut dyn FnMut(Leaf<'_>)) {
         Scope { schema: self, defaults: &[], outer: None }.walk(&mut 0, visit);
+    }
+
+    /// Whether it holds another table. A program whose tables hold none links less.
+    pub(super) const fn inherits(&self) -> bool {
+        let mut fields = self.fields;
+        while let [Declaration { nested: None, .. }, rest @ ..] = fields {
+            fields = rest;
+        }
+        !fields.is_empty()
     }
 
     /// The first default that is given to a name which no inherited field has.

@@ -3,8 +3,10 @@
 use core::fmt::{self, Write};
 use core::marker::PhantomData;
 
-use super::{Value, is_any, items, join};
-use crate::ValueError;
+use super::data::data;
+use super::error::ValueError;
+use super::scan::{is_any, items, join};
+use super::traits::Value;
 
 /// An enumeration whose values have names. [`choice!`](crate::choice) declares one.
 pub trait Choice: Value + Copy + PartialEq + 'static {

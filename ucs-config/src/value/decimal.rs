@@ -1,6 +1,6 @@
 //! Decimal numbers, read exactly and with no floating point.
 
-use crate::ValueError;
+use super::error::ValueError;
 
 /// `digits` times ten to the power of `exponent`.
 #[derive(Clone, Copy)]

@@ -1,71 +1,41 @@
-//! Strings and lists.
+//! Lists.
 
 use core::fmt::{self, Write};
 use core::ops::Deref;
 
-use super::{Value, is_any, items, join};
-use crate::ValueError;
-
-/// The name of a device, a transport or the like.
-pub type Name = heapless::String<64>;
+use super::data::data;
+use super::error::ValueError;
+use super::scan::{items, join};
+use super::string::Name;
+use super::traits::Value;
+use crate::text::trim_str;
 
 /// Up to `N` names.
 pub type Names<const N: usize> = List<Name, N>;
-
-/// Any text of up to `N` bytes, with its spaces.
-impl<const N: usize> Value for heapless::String<N> {
-    fn parse(text: &str) -> Result<Self, ValueError> {
-        Self::try_from(text).map_err(|_| ValueError::TooLong(N))
-    }
-
-    fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        out.write_str(self)
-    }
-
-    fn syntax(out: &mut dyn Write) -> fmt::Result {
-        out.write_str("string")
-    }
-}
-
-/// Any text, with its spaces.
-#[cfg(feature = "std")]
-impl Value for std::string::String {
-    fn parse(text: &str) -> Result<Self, ValueError> {
-        Ok(text.into())
-    }
-
-    fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        out.write_str(self)
-    }
-
-    fn syntax(out: &mut dyn Write) -> fmt::Result {
-        Name::syntax(out)
-    }
-}
 
 data! {
     /// Up to `N` values, written with commas. Empty items are passed over.
     #[derive(Eq, Hash)]
     pub struct List<T, const N: usize>(heapless::Vec<T, N>);
-
-    /// Which names may be used: `all`, `a,b`, or `^a,b` for all but those. It holds up to `N`.
-    #[derive(Eq, Hash)]
-    pub enum AllowList<const N: usize> {
-        /// Every name.
-        All,
-        /// These names.
-        Only(Names<N>),
-        /// Every name but these.
-        Except(Names<N>),
-    }
 }
 
-impl<T: Value, const N: usize> List<T, N> {
+/// The items of a list of `T`. Any other type than text refuses an unusual space by itself.
+#[inline]
+pub(super) fn items_of<T: Value>(text: &str) -> impl Iterator<Item = &str> + Clone {
+    items(text).filter_map(|item| match T::IS_TEXT {
+        true => Some(trim_str(item)).filter(|item| !item.is_empty()),
+        false => Some(item),
+    })
+}
+
+impl<T, const N: usize> List<T, N> {
     #[inline]
-    fn collect<'a>(items: impl Iterator<Item = &'a str>) -> Result<Self, ValueError> {
+    pub(super) fn collect(
+        items: impl Iterator<Item = Result<T, ValueError>>,
+    ) -> Result<Self, ValueError> {
         let mut list = heapless::Vec::new();
         for item in items {
-            list.push(T::parse(item)?).map_err(|_| ValueError::TooMany(N))?;
+            list.push(item?).map_err(|_| ValueError::TooMany(N))?;
         }
         Ok(Self(list))
     }
@@ -82,7 +52,11 @@ impl<T, const N: usize> Deref for List<T, N> {
 impl<T: Value, const N: usize> Value for List<T, N> {
     #[inline]
     fn parse(text: &str) -> Result<Self, ValueError> {
-        Self::collect(items(text))
+        Self::collect(items_of::<T>(text).map(T::parse))
+    }
+
+    fn parse_mca(text: &str, home: Option<&str>) -> Result<Self, ValueError> {
+        Self::collect(items_of::<T>(text).map(|item| T::parse_mca(item, home)))
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
@@ -95,53 +69,22 @@ impl<T: Value, const N: usize> Value for List<T, N> {
     }
 }
 
-impl<const N: usize> AllowList<N> {
-    /// Whether `name` may be used. Letter case does not matter.
-    pub fn allows(&self, name: &str) -> bool {
-        let is_in = |names: &Names<N>| names.iter().any(|listed| listed.eq_ignore_ascii_case(name));
-        match self {
-            Self::All => true,
-            Self::Only(names) => is_in(names),
-            Self::Except(names) => !is_in(names),
-        }
-    }
-}
-
-impl<const N: usize> Value for AllowList<N> {
+/// As a [`List`], of any length.
+#[cfg(feature = "alloc")]
+impl<T: Value> Value for alloc::vec::Vec<T> {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        let text = text.trim_ascii();
-        if is_any(text, &["all"]) {
-            return Ok(Self::All);
-        }
-        let is_negated = text.starts_with('^');
-        // In `^a,^b` the second mark only repeats the first.
-        let names = Names::collect(items(text).filter_map(|item| {
-            let name = item.strip_prefix('^').filter(|_| is_negated).unwrap_or(item);
-            Some(name.trim_ascii_start()).filter(|name| !name.is_empty())
-        }))?;
-        match &*names {
-            [only] if is_negated && is_any(only, &["all"]) => Ok(Self::Only(List::parse("")?)),
-            names if names.iter().any(|name| is_any(name, &["all"])) => {
-                Err(ValueError::Other("\"all\" must stand alone"))
-            }
-            names if names.iter().any(|name| name.starts_with('^')) => {
-                Err(ValueError::Other("a ^ goes once, before the whole list"))
-            }
-            _ => Ok(if is_negated { Self::Except(names) } else { Self::Only(names) }),
-        }
+        items_of::<T>(text).map(T::parse).collect()
+    }
+
+    fn parse_mca(text: &str, home: Option<&str>) -> Result<Self, ValueError> {
+        items_of::<T>(text).map(|item| T::parse_mca(item, home)).collect()
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        match self {
-            Self::All => out.write_str("all"),
-            Self::Only(names) => names.print(out),
-            Self::Except(names) => write!(out, "^{}", names.display()),
-        }
+        join(out, self, T::print)
     }
 
     fn syntax(out: &mut dyn Write) -> fmt::Result {
-        out.write_str(
-            "comma-separated list (use \"all\" for including all items or '^' for negation) of: string",
-        )
+        List::<T, 0>::syntax(out)
     }
 }

@@ -1,105 +1,13 @@
-//! Numbers with no unit, and the words that can stand in for a number.
+//! Other numbers with no unit, and the words that can stand in for a number.
 
 use core::fmt::{self, Write};
-use core::num::IntErrorKind;
 use core::ops::RangeInclusive;
 
-use super::decimal::Decimal;
-use super::{Value, after, is_any};
-use crate::ValueError;
-
-pub(super) const INFINITE: &[&str] = &["inf", "-1", "infinity", "infinite"];
-
-fn in_radix(digits: &str, radix: u32) -> Result<u64, ValueError> {
-    if digits.starts_with('+') {
-        return Err(ValueError::Syntax);
-    }
-    u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
-        IntErrorKind::PosOverflow => ValueError::Range,
-        _ => ValueError::Syntax,
-    })
-}
-
-pub(super) fn fit<T: TryFrom<U>, U>(number: U) -> Result<T, ValueError> {
-    T::try_from(number).map_err(|_| ValueError::Range)
-}
-
-/// A whole number in decimal, with an exponent if it likes, or in hexadecimal.
-#[inline]
-pub(super) fn natural(text: &str) -> Result<u64, ValueError> {
-    if let Ok(number) = text.parse() {
-        return Ok(number);
-    }
-    if let Some(digits) = after(text, "0x") {
-        return in_radix(digits, 16);
-    }
-    // Whether `1.000` is one or a thousand depends on who wrote it.
-    let is_grouped = text.contains('.') && !text.contains(['e', 'E']);
-    match Decimal::read(text)? {
-        (number, "") if !is_grouped => match number.times(1)? {
-            (whole, true) => fit(whole),
-            (_, false) => Err(ValueError::Syntax),
-        },
-        _ => Err(ValueError::Syntax),
-    }
-}
-
-/// UCX's `int`. A leading zero makes it octal, as in C.
-impl Value for i32 {
-    fn parse(text: &str) -> Result<Self, ValueError> {
-        let text = text.trim_ascii();
-        let (sign, digits) = match text.strip_prefix('-') {
-            Some(digits) => (-1, digits),
-            None => (1, text.strip_prefix('+').unwrap_or(text)),
-        };
-        let magnitude = match digits.as_bytes() {
-            [b'0', b'0'..=b'9', ..] => in_radix(digits, 8),
-            [b'0'..=b'9', ..] => natural(digits),
-            _ => Err(ValueError::Syntax),
-        }?;
-        fit(sign * i128::from(magnitude))
-    }
-
-    fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        write!(out, "{self}")
-    }
-
-    fn syntax(out: &mut dyn Write) -> fmt::Result {
-        out.write_str("integer")
-    }
-}
-
-/// UCX's `uint`. `inf` and `-1` are the largest value.
-impl Value for u32 {
-    fn parse(text: &str) -> Result<Self, ValueError> {
-        let text = text.trim_ascii();
-        if is_any(text, INFINITE) { Ok(Self::MAX) } else { fit(natural(text)?) }
-    }
-
-    fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        if *self == Self::MAX { out.write_str("inf") } else { write!(out, "{self}") }
-    }
-
-    fn syntax(out: &mut dyn Write) -> fmt::Result {
-        out.write_str("unsigned integer")
-    }
-}
-
-/// UCX's `ulong`. `inf` and `-1` are the largest value.
-impl Value for u64 {
-    fn parse(text: &str) -> Result<Self, ValueError> {
-        let text = text.trim_ascii();
-        if is_any(text, INFINITE) { Ok(Self::MAX) } else { natural(text) }
-    }
-
-    fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        write!(out, "{self}")
-    }
-
-    fn syntax(out: &mut dyn Write) -> fmt::Result {
-        out.write_str("unsigned long")
-    }
-}
+use super::data::data;
+use super::error::ValueError;
+use super::integer::{INFINITE, fit, in_radix, natural};
+use super::scan::{after, is_any};
+use super::traits::Value;
 
 /// Writes `number` with so many decimals, or with as many as it takes to read back.
 pub(super) fn print_float(out: &mut dyn Write, number: f64, decimals: usize) -> fmt::Result {
@@ -111,20 +19,27 @@ pub(super) fn print_float(out: &mut dyn Write, number: f64, decimals: usize) -> 
     }
 }
 
+/// Reads a floating-point number, unless it is NaN or has become zero or infinite by rounding.
+#[inline]
+fn float<F: core::str::FromStr + Into<f64> + Copy>(text: &str) -> Result<F, ValueError> {
+    let text = text.trim_ascii();
+    let number: F = text.parse().map_err(|_| ValueError::Syntax)?;
+    let mantissa = || text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+    let wide: f64 = number.into();
+    let is_lost = wide.is_infinite() || wide == 0.0;
+    match number {
+        _ if wide.is_nan() => Err(ValueError::Syntax),
+        _ if is_lost && mantissa().any(|byte| matches!(byte, b'1'..=b'9')) => {
+            Err(ValueError::Range)
+        }
+        _ => Ok(number),
+    }
+}
+
 /// UCX's `double`. It is never NaN.
 impl Value for f64 {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        let text = text.trim_ascii();
-        let number: Self = text.parse().map_err(|_| ValueError::Syntax)?;
-        let mantissa = || text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
-        let is_lost = number.is_infinite() || number == 0.0;
-        match number {
-            _ if number.is_nan() => Err(ValueError::Syntax),
-            _ if is_lost && mantissa().any(|byte| matches!(byte, b'1'..=b'9')) => {
-                Err(ValueError::Range)
-            }
-            _ => Ok(number),
-        }
+        float(text)
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
@@ -136,10 +51,25 @@ impl Value for f64 {
     }
 }
 
+/// It is never NaN.
+impl Value for f32 {
+    fn parse(text: &str) -> Result<Self, ValueError> {
+        float(text)
+    }
+
+    fn print(&self, out: &mut dyn Write) -> fmt::Result {
+        write!(out, "{self:?}")
+    }
+
+    fn syntax(out: &mut dyn Write) -> fmt::Result {
+        f64::syntax(out)
+    }
+}
+
 /// UCX's `range`: `5` or `1-10`.
 impl Value for RangeInclusive<u32> {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        let end = |text: &str| fit::<u32, _>(natural(text.trim_ascii())?);
+        let end = |text: &str| fit::<u32, u64>(natural(text.trim_ascii())?);
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         let range = end(first)?..=end(last)?;
         if range.is_empty() { Err(ValueError::Other("the range is reversed")) } else { Ok(range) }
@@ -191,7 +121,8 @@ data! {
 
 impl Value for Hex {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        fit(in_radix(after(text.trim_ascii(), "0x").ok_or(ValueError::Syntax)?, 16)?).map(Self)
+        fit(in_radix::<u64>(after(text.trim_ascii(), "0x").ok_or(ValueError::Syntax)?, 16)?)
+            .map(Self)
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
@@ -261,6 +192,13 @@ impl<T: Value> Value for OrAuto<T> {
         if is_auto { Ok(Self::Auto) } else { T::parse(text).map(Self::Value) }
     }
 
+    fn parse_mca(text: &str, home: Option<&str>) -> Result<Self, ValueError> {
+        match Self::parse(text) {
+            Ok(Self::Auto) => Ok(Self::Auto),
+            _ => T::parse_mca(text, home).map(Self::Value),
+        }
+    }
+
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
         match self {
             Self::Auto => out.write_str("auto"),
@@ -283,6 +221,13 @@ impl<T: Value> Value for Limit<T> {
             OrAuto::Auto => Self::Auto,
             OrAuto::Value(value) => Self::Value(value),
         })
+    }
+
+    fn parse_mca(text: &str, home: Option<&str>) -> Result<Self, ValueError> {
+        match Self::parse(text) {
+            Ok(word @ (Self::Auto | Self::Infinite)) => Ok(word),
+            _ => T::parse_mca(text, home).map(Self::Value),
+        }
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {

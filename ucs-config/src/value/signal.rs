@@ -2,9 +2,11 @@
 
 use core::fmt::{self, Write};
 
-use super::number::{fit, natural};
-use super::{Keys, Value, after};
-use crate::ValueError;
+use super::data::data;
+use super::error::ValueError;
+use super::integer::{fit, natural};
+use super::scan::{Keys, after};
+use super::traits::Value;
 
 const NAMES: [&str; 31] = [
     "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
@@ -38,7 +40,7 @@ impl Value for Signal {
         let name = after(text, "SIG").unwrap_or(text);
         let number = match const { Keys::new(NAMES) }.position(name) {
             Some(index) => index as u8 + 1,
-            None => fit(natural(after(text, "SIGNAL").unwrap_or(name))?)?,
+            None => fit(natural::<u64>(after(text, "SIGNAL").unwrap_or(name))?)?,
         };
         Self::new(number).ok_or(ValueError::Range)
     }

@@ -3,10 +3,15 @@
 use core::fmt::{self, Write};
 use core::time::Duration;
 
+use super::data::data;
 use super::decimal::Decimal;
-use super::number::{INFINITE, fit, natural, print_float};
-use super::{Name, OrAuto, Value, after, is_any};
-use crate::ValueError;
+use super::error::ValueError;
+use super::integer::{INFINITE, fit, natural};
+use super::mca;
+use super::number::{OrAuto, print_float};
+use super::scan::{after, is_any};
+use super::string::Name;
+use super::traits::Value;
 
 /// Each is 1024 times the one before.
 const PREFIXES: [&str; 7] = ["", "K", "M", "G", "T", "P", "E"];
@@ -53,6 +58,10 @@ impl Value for Bytes {
             return Err(ValueError::Syntax);
         }
         fit(number.times(factor)?.0).map(Self)
+    }
+
+    fn parse_mca(text: &str, _: Option<&str>) -> Result<Self, ValueError> {
+        mca::integer(text).map_or_else(|| Self::parse(text), |number| fit(number).map(Self))
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {

@@ -2,8 +2,12 @@
 
 use core::fmt::{self, Write};
 
-use super::{Keys, Value};
-use crate::ValueError;
+use super::choice::{Choice, parse_choice, write_choices};
+use super::data::data;
+use super::error::ValueError;
+use super::mca;
+use super::scan::Keys;
+use super::traits::Value;
 
 /// Declares enumerations in which `Yes` and `No`, under any name, have all the usual spellings.
 macro_rules! switches {
@@ -69,6 +73,10 @@ impl Value for bool {
         let words =
             const { Keys::new(["n", "y", "no", "yes", "0", "1", "off", "on", "false", "true"]) };
         words.position(text.trim_ascii()).map(|index| index % 2 == 1).ok_or(ValueError::Syntax)
+    }
+
+    fn parse_mca(text: &str, _: Option<&str>) -> Result<Self, ValueError> {
+        mca::boolean(text, Self::parse)
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
@@ -175,7 +183,7 @@ impl LogLevel {
     ];
 }
 
-impl crate::Choice for LogLevel {
+impl Choice for LogLevel {
     const ALL: &'static [(Self, &'static [&'static str])] = &Self::NAMED;
 
     fn name(self) -> &'static str {
@@ -185,7 +193,7 @@ impl crate::Choice for LogLevel {
 
 impl Value for LogLevel {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        super::choice::parse_choice(text)
+        parse_choice(text)
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
@@ -193,13 +201,13 @@ impl Value for LogLevel {
     }
 
     fn syntax(out: &mut dyn Write) -> fmt::Result {
-        super::choice::write_choices::<Self>(out)
+        write_choices::<Self>(out)
     }
 }
 
 impl fmt::Display for LogLevel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(crate::Choice::name(*self))
+        f.pad(self.name())
     }
 }
 
