@@ -28,10 +28,8 @@ fn inspect(tool: &str, library: &Path) -> String {
 fn it_has_every_host_symbol_of_libgomp_16_under_its_version_and_no_other() {
     let symbols = |library: &Path| -> BTreeSet<String> {
         let text = inspect("nm --dynamic --defined-only --format=just-symbols", library);
-        let is_for_devices =
-            |name: &&str| ["acc_", "GOACC_", "GOMP_PLUGIN"].iter().any(|p| name.starts_with(p));
         text.lines()
-            .filter(|name| name.contains('@') && !is_for_devices(name))
+            .filter(|name| name.contains('@') && !name.starts_with("GOMP_PLUGIN"))
             .map(String::from)
             .collect()
     };
@@ -59,7 +57,7 @@ fn it_is_small_and_needs_only_libc() {
     let tls = headers.lines().find(|line| line.trim_start().starts_with("TLS")).unwrap();
     assert!(u64::from_str_radix(&tls.split_whitespace().nth(5).unwrap()[2..], 16).unwrap() <= 16);
     let code: u64 = inspect("size", &library()).split_whitespace().nth(6).unwrap().parse().unwrap();
-    assert!(code <= 281_000, "{code}");
+    assert!(code <= 310_000, "{code}");
 }
 
 /// Runs a script in a fresh directory, makes sure which runtime started its regions, and returns

@@ -3,18 +3,22 @@
 use core::alloc::Layout;
 use core::ffi::{c_int, c_uint, c_void};
 
-use bomp::__private::{Body, Clauses, fatal, runtime};
-use bomp_omp::__private::empty_task;
+use bomp::__private::{Body, Clauses, runtime};
+use bomp_omp::__private::{DEFAULT_DEVICE, INITIAL_DEVICE, check_device, empty_task};
 
 use crate::tasks::Depend;
 use crate::{Flag, array, here, state};
 
 const NOWAIT: c_uint = 1;
-/// The device number of a construct whose `if` clause is false, and of one with no `device` clause.
-const HOST_FALLBACK: c_int = -2;
-const DEFAULT_DEVICE: c_int = -1;
+/// The size of a league outside `target` if nothing gives one. It is libgomp's, so that work is
+/// divided in the same way.
+const DEFAULT_TEAMS: c_uint = 3;
 /// The low byte of the kind of a variable that is copied. The high one is its alignment's logarithm.
 const FIRSTPRIVATE: u16 = 12;
+/// The kind that follows the data of an allocatable array, when that and its descriptor are copied.
+/// Its address is that of the descriptor's entry in the list, and its size is the offset within the
+/// descriptor of the pointer to the data.
+const ATTACH: u16 = 80;
 
 /// The start of a target task's data. The variables' addresses follow, and then the copies.
 struct Launch {
@@ -30,16 +34,14 @@ unsafe extern "C" fn run(launch: *mut c_void) {
     }
 }
 
-/// Ends the program if it insists on a device.
+/// Ends the program if a construct may not fall back to the host.
 fn check(device: c_int) {
-    let number =
-        if device == DEFAULT_DEVICE { here().controls().task.default_device } else { device };
-    if device != HOST_FALLBACK && number != 0 && runtime().must_offload() {
-        fatal(
-            state().backend(),
-            format_args!("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device {number}"),
-        );
-    }
+    // GCC passes -1 if there is no `device` clause, and -2 for a false `if` or the initial device.
+    check_device(match device {
+        -1 => DEFAULT_DEVICE,
+        -2 => INITIAL_DEVICE,
+        number => number,
+    });
 }
 
 /// The `thread_limit` among a target region's arguments, or zero.
@@ -86,6 +88,17 @@ fn lay_out(
     Some(layout)
 }
 
+/// The index of the copied descriptor that is to point at the copy of entry `index`, if any is.
+fn descriptor_of(index: usize, addresses: &[*mut u8], kinds: &[u16]) -> Option<usize> {
+    let entry = addresses.get(index + 1).filter(|_| kinds[index + 1] & 0xff == ATTACH)?;
+    let descriptor = entry.addr().wrapping_sub(addresses.as_ptr().addr()) / size_of::<usize>();
+    // The pointers of mapped variables are attached too, but those lie outside the list.
+    (descriptor < index
+        && kinds[descriptor] & 0xff == FIRSTPRIVATE
+        && !addresses[descriptor].is_null())
+    .then_some(descriptor)
+}
+
 entries! {
     fn GOMP_target_ext(
         device: c_int, body: Body, count: usize, addresses: *const *mut u8, sizes: *const usize,
@@ -106,6 +119,10 @@ entries! {
                 if !addresses[index].is_null() {
                     addresses[index].copy_to_nonoverlapping(data.cast::<u8>().add(offset), size);
                     own.add(index).write(data.cast::<u8>().add(offset));
+                    if let Some(descriptor) = descriptor_of(index, addresses, kinds) {
+                        let pointer = own.add(descriptor).read().add(sizes[index + 1]);
+                        pointer.cast::<*mut u8>().write(own.add(index).read());
+                    }
                 }
             });
         });
@@ -148,13 +165,15 @@ entries! {
 
     fn GOMP_teams4(least: c_uint, most: c_uint, thread_limit: c_uint, is_first: Flag) -> bool {
         if is_first.get() {
-            here().start_league(if least == 0 { most } else { least }, thread_limit);
+            // With no clause, a `target` region has one team, as on libgomp.
+            here().start_league(if least == 0 { most.max(1) } else { least }, thread_limit);
         }
         is_first.get() || here().next_team()
     }
 
     fn GOMP_teams_reg(body: Body, data: *mut c_void, teams: c_uint, thread_limit: c_uint) {
-        here().start_league(teams, thread_limit);
+        let is_open = teams == 0 && state().device().teams == 0;
+        here().start_league(if is_open { DEFAULT_TEAMS } else { teams }, thread_limit);
         body(data);
         while here().next_team() {
             body(data);

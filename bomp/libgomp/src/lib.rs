@@ -3,6 +3,7 @@
 #![no_std]
 
 mod old_locks;
+mod openacc;
 
 use bomp::backend::linux::Linux;
 use bomp_gomp as _;

@@ -3,22 +3,40 @@
 use core::ffi::{c_char, c_int, c_void};
 use core::ptr;
 
-use bomp::__private::DEFAULT_ALLOCATOR;
+use bomp::__private::{DEFAULT_ALLOCATOR, fatal, runtime};
 
-use crate::entry::{array, c_string, here};
+use crate::entry::{array, c_string, here, state};
 use crate::memory::{omp_alloc, omp_free};
 use crate::tasks::{DependObject, DependObjects, empty_task};
 
 const EINVAL: c_int = 22;
-const INITIAL_DEVICE: c_int = -1;
+/// `omp_initial_device`.
+pub const INITIAL_DEVICE: c_int = -1;
 const INVALID_DEVICE: c_int = -4;
-const DEFAULT_DEVICE: c_int = -5;
+/// `omp_default_device`.
+pub const DEFAULT_DEVICE: c_int = -5;
 const HOST_UID: &core::ffi::CStr = c"OMP_INITIAL_DEVICE";
 
-pub(crate) fn is_host(device: c_int) -> bool {
-    let number =
-        if device == DEFAULT_DEVICE { here().controls().task.default_device } else { device };
-    matches!(number, 0 | INITIAL_DEVICE)
+fn number_of(device: c_int) -> c_int {
+    if device == DEFAULT_DEVICE { here().controls().task.default_device } else { device }
+}
+
+fn is_host(device: c_int) -> bool {
+    matches!(number_of(device), 0 | INITIAL_DEVICE)
+}
+
+/// Whether a device that is about to be used is the host. Any other does not exist, which ends the
+/// program if it is `omp_invalid_device` or if offloading is mandatory.
+pub fn check_device(device: c_int) -> bool {
+    let stop = |cause| fatal(state().backend(), cause);
+    match (number_of(device), runtime().must_offload()) {
+        (0 | INITIAL_DEVICE, _) => true,
+        (_, true) => stop(format_args!(
+            "OMP_TARGET_OFFLOAD is MANDATORY, but there is no device other than the host"
+        )),
+        (INVALID_DEVICE, false) => stop(format_args!("cannot use the device omp_invalid_device")),
+        _ => false,
+    }
 }
 
 pub(crate) fn device_of(uid: &[u8]) -> c_int {
@@ -98,29 +116,43 @@ entries! {
     fn omp_get_device_from_uid(uid: *const c_char) -> c_int { device_of(c_string(uid)) }
 
     fn omp_target_alloc(size: usize, device: c_int) -> *mut c_void {
-        if is_host(device) { omp_alloc(size, DEFAULT_ALLOCATOR) } else { ptr::null_mut() }
+        if check_device(device) { omp_alloc(size.max(1), DEFAULT_ALLOCATOR) } else { ptr::null_mut() }
     }
 
     fn omp_target_free(memory: *mut c_void, device: c_int) {
-        if is_host(device) {
+        if check_device(device) {
             omp_free(memory, DEFAULT_ALLOCATOR);
         }
     }
 
-    fn omp_target_is_present(_: *const c_void, device: c_int) -> c_int { is_host(device).into() }
-    fn omp_target_is_accessible(_: *const c_void, _: usize, device: c_int) -> c_int { is_host(device).into() }
-    fn omp_target_associate_ptr() -> c_int { EINVAL }
-    fn omp_target_disassociate_ptr() -> c_int { EINVAL }
+    fn omp_target_is_present(memory: *const c_void, device: c_int) -> c_int {
+        (!memory.is_null() && check_device(device)).into()
+    }
+
+    fn omp_target_is_accessible(memory: *const c_void, size: usize, device: c_int) -> c_int {
+        (size != 0 && !memory.is_null() && check_device(device)).into()
+    }
+
+    // The host's memory cannot stand for other memory of its own.
+    fn omp_target_associate_ptr(_: *const c_void, _: *const c_void, _: usize, _: usize, device: c_int) -> c_int {
+        check_device(device);
+        EINVAL
+    }
+
+    fn omp_target_disassociate_ptr(_: *const c_void, device: c_int) -> c_int {
+        check_device(device);
+        EINVAL
+    }
 
     fn omp_get_mapped_ptr(pointer: *mut c_void, device: c_int) -> *mut c_void {
-        if is_host(device) { pointer } else { ptr::null_mut() }
+        if check_device(device) { pointer } else { ptr::null_mut() }
     }
 
     fn omp_target_memcpy(
         to: *mut u8, from: *const u8, length: usize, to_offset: usize, from_offset: usize,
         to_device: c_int, from_device: c_int,
     ) -> c_int {
-        if !is_host(to_device) || !is_host(from_device) {
+        if !check_device(to_device) || !check_device(from_device) {
             return EINVAL;
         }
         from.add(from_offset).copy_to(to.add(to_offset), length);
@@ -139,12 +171,12 @@ entries! {
         let list = |items| array(items, rank.max(0) as usize);
         let to = Block { start: to, offsets: list(to_offsets), dimensions: list(to_dimensions) };
         let from = Block { start: from, offsets: list(from_offsets), dimensions: list(from_dimensions) };
-        let is_local = is_host(to_device) && is_host(from_device);
+        let is_local = check_device(to_device) && check_device(from_device);
         if is_local && copy_rectangle(to, from, list(volume), element).is_some() { 0 } else { EINVAL }
     }
 
     fn omp_target_memset(memory: *mut u8, value: c_int, length: usize, device: c_int) -> *mut u8 {
-        if is_host(device) {
+        if check_device(device) {
             memory.write_bytes(value as u8, length);
         }
         memory

@@ -181,6 +181,7 @@ entries! {
     }
 
     fn omp_init_lock_(lock: *mut Lock) { omp_init_lock(lock) }
+    fn omp_init_lock_with_hint_(lock: *mut Lock, _: *const c_int) { omp_init_lock(lock) }
     fn omp_destroy_lock_(lock: *mut Lock) { omp_destroy_lock(lock) }
     fn omp_set_lock_(lock: *mut Lock) { omp_set_lock(lock) }
     fn omp_unset_lock_(lock: *mut Lock) { omp_unset_lock(lock) }
@@ -193,6 +194,7 @@ entries! {
         lock.write_unaligned(made);
     }
 
+    fn omp_init_nest_lock_with_hint_(lock: *mut *mut NestLock, _: *const c_int) { omp_init_nest_lock_(lock) }
     fn omp_destroy_nest_lock_(lock: *mut *mut NestLock) { omp_free(lock.read_unaligned().cast(), 0) }
     fn omp_set_nest_lock_(lock: *mut *mut NestLock) { omp_set_nest_lock(lock.read_unaligned()) }
     fn omp_unset_nest_lock_(lock: *mut *mut NestLock) { omp_unset_nest_lock(lock.read_unaligned()) }

@@ -11,6 +11,8 @@ mod fortran;
 mod interop;
 mod locks;
 mod memory;
+#[cfg(all(feature = "linux", target_os = "linux"))]
+mod pinned;
 mod queries;
 mod tasks;
 mod time;
@@ -18,6 +20,7 @@ mod time;
 /// What the compilers' crates share. It may change in any release, so they pin this one exactly.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::device::{DEFAULT_DEVICE, INITIAL_DEVICE, check_device};
     pub use crate::entry::{array, c_string, here, known_here, state};
     pub use crate::memory::{allocate_variable, free};
     pub use crate::tasks::{DependObject, empty_task};

@@ -3,11 +3,19 @@
 use core::ffi::{c_int, c_void};
 use core::ptr::{self, NonNull};
 
-use bomp::__private::{AllocatorTrait, DEFAULT_ALLOCATOR, runtime};
+use bomp::__private::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap, runtime};
 
 use crate::entry::{array, here};
 
 const NULL_ALLOCATOR: usize = 0;
+
+cfg_if::cfg_if! {
+    if #[cfg(all(feature = "linux", target_os = "linux"))] {
+        const PINNED: PinnedHeap = Some(&crate::pinned::HEAP);
+    } else {
+        const PINNED: PinnedHeap = None;
+    }
+}
 
 fn raw(memory: Option<NonNull<u8>>) -> *mut c_void {
     memory.map_or(ptr::null_mut(), |memory| memory.as_ptr().cast())
@@ -34,13 +42,13 @@ pub unsafe fn allocate_variable(align: usize, size: usize, allocator: usize) -> 
 pub unsafe fn free(memory: *mut c_void) {
     if let Some(memory) = NonNull::new(memory.cast()) {
         // SAFETY: every routine that allocates gets its memory from the runtime's `allocate`.
-        unsafe { runtime().deallocate(memory) };
+        unsafe { runtime().deallocate(memory, PINNED) };
     }
 }
 
 entries! {
     fn omp_init_allocator(space: usize, count: c_int, traits: *const AllocatorTrait) -> usize {
-        runtime().make_allocator(space, array(traits, count.max(0) as usize)).unwrap_or(NULL_ALLOCATOR)
+        runtime().make_allocator(space, array(traits, count.max(0) as usize), PINNED).unwrap_or(NULL_ALLOCATOR)
     }
 
     fn omp_destroy_allocator(allocator: usize) { runtime().destroy_allocator(allocator) }
@@ -52,7 +60,7 @@ entries! {
 
     fn omp_aligned_alloc(align: usize, size: usize, allocator: usize) -> *mut c_void {
         let allocator = if allocator == NULL_ALLOCATOR { omp_get_default_allocator() } else { allocator };
-        raw((size != 0).then(|| runtime().allocate(allocator, size, align)).flatten())
+        raw((size != 0).then(|| runtime().allocate(allocator, size, align, PINNED)).flatten())
     }
 
     fn omp_aligned_calloc(align: usize, count: usize, size: usize, allocator: usize) -> *mut c_void {
@@ -75,7 +83,7 @@ entries! {
             omp_free(memory, old_allocator);
             return ptr::null_mut();
         }
-        raw(runtime().reallocate(old, Some(allocator).filter(|&a| a != NULL_ALLOCATOR), size))
+        raw(runtime().reallocate(old, Some(allocator).filter(|&a| a != NULL_ALLOCATOR), size, PINNED))
     }
 
     fn omp_free(memory: *mut c_void, _: usize) { free(memory) }

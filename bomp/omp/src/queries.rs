@@ -5,7 +5,7 @@ use core::ffi::{c_int, c_uint};
 use bomp::__private::runtime;
 use bomp::backend::{Position, Schedule, ScheduleKind, TaskControls};
 
-use crate::device::is_host;
+use crate::device::check_device;
 use crate::entry::{here, state};
 
 const MONOTONIC: c_uint = 1 << 31;
@@ -96,6 +96,6 @@ entries! {
     fn omp_pause_resource_all(_: c_int) -> c_int { if here().pause() { 0 } else { -1 } }
 
     fn omp_pause_resource(kind: c_int, device: c_int) -> c_int {
-        if is_host(device) { omp_pause_resource_all(kind) } else { -1 }
+        if check_device(device) { omp_pause_resource_all(kind) } else { -1 }
     }
 }

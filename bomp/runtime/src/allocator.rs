@@ -1,6 +1,6 @@
-//! OpenMP's allocators. Every memory space is the backend's one heap.
+//! OpenMP's allocators. Every memory space is the backend's one heap, and pinned memory has another.
 
-use core::alloc::Layout;
+use core::alloc::{GlobalAlloc, Layout};
 use core::ptr::NonNull;
 
 use crate::console::fatal;
@@ -9,17 +9,22 @@ use crate::sync::{AtomicUsize, Relaxed};
 
 /// `omp_default_mem_alloc`.
 pub const DEFAULT_ALLOCATOR: usize = 1;
+/// `ompx_gnu_pinned_mem_alloc`. It has no fallback.
+const PINNED_ALLOCATOR: usize = 200;
 /// Handles up to this one are predefined. Others are addresses.
 const LAST_PREDEFINED: usize = 255;
 /// What `malloc` would give.
 const LEAST_ALIGNMENT: usize = 2 * size_of::<usize>();
 
+/// The heap whose memory is never paged out, where the system has one.
+pub type PinnedHeap = Option<&'static dyn GlobalAlloc>;
+
 /// `omp_alloctrait_t`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct AllocatorTrait {
-    key: i32,
-    value: usize,
+    pub(crate) key: i32,
+    pub(crate) value: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -29,10 +34,13 @@ enum Fallback {
     Allocator(usize),
 }
 
-struct Allocator {
+pub(crate) struct Allocator {
     alignment: usize,
     pool_size: usize,
     fallback: Fallback,
+    is_pinned: bool,
+    /// Whether it is not on the heap, so that destroying it does nothing.
+    is_permanent: bool,
     /// Relaxed: it guards no data.
     used: AtomicUsize,
 }
@@ -45,10 +53,12 @@ struct Header {
 }
 
 impl Allocator {
-    fn new(traits: &[AllocatorTrait]) -> Option<Self> {
+    /// One with these traits, if each has a value that it may have.
+    pub(crate) fn new(traits: &mut dyn Iterator<Item = AllocatorTrait>) -> Option<Self> {
         const DEFAULT: usize = usize::MAX;
         let (mut alignment, mut pool_size, mut fallback, mut other) = (1, usize::MAX, DEFAULT, 0);
-        for &AllocatorTrait { key, value } in traits {
+        let mut is_pinned = false;
+        for AllocatorTrait { key, value } in traits {
             // The numbers are those of `omp_alloctrait_key_t` and `omp_alloctrait_value_t`.
             match (key, value) {
                 (2, DEFAULT) => alignment = 1,
@@ -56,9 +66,9 @@ impl Allocator {
                 (4, _) => pool_size = value,
                 (5, 11..=14 | DEFAULT) => fallback = value,
                 (6, _) => other = value,
-                // Hints, access and partitions make no difference to one heap; it cannot pin.
-                (1, 3..=6 | DEFAULT) | (3, 7..=10 | DEFAULT) => {}
-                (7, 0 | DEFAULT) | (8, 15..=18 | DEFAULT) => {}
+                (7, 0 | 1 | DEFAULT) => is_pinned = value == 1,
+                // Hints, access and partitions make no difference to one heap.
+                (1, 3..=6 | DEFAULT) | (3, 7..=10 | DEFAULT) | (8, 15..=18 | DEFAULT) => {}
                 _ => return None,
             }
         }
@@ -68,14 +78,20 @@ impl Allocator {
             14 if other != 0 && other != DEFAULT => Fallback::Allocator(other),
             _ => Fallback::Allocator(DEFAULT_ALLOCATOR),
         };
-        Some(Self { alignment, pool_size, fallback, used: AtomicUsize::new(0) })
+        let used = AtomicUsize::new(0);
+        Some(Self { alignment, pool_size, fallback, is_pinned, is_permanent: false, used })
+    }
+
+    /// The same, to be kept somewhere other than the heap.
+    pub(crate) fn permanent(self) -> Self {
+        Self { is_permanent: true, ..self }
     }
 
     /// # Safety
     ///
     /// The handle is predefined, or has been made and not destroyed.
     unsafe fn from_handle<'a>(handle: usize) -> Option<&'a Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: a live handle that is not predefined is the exposed address of an allocator.
         (handle > LAST_PREDEFINED).then(|| unsafe { &*core::ptr::with_exposed_provenance(handle) })
     }
 
@@ -85,11 +101,22 @@ impl Allocator {
     }
 }
 
+fn is_pinned(handle: usize, allocator: Option<&Allocator>) -> bool {
+    allocator.map_or(handle == PINNED_ALLOCATOR, |allocator| allocator.is_pinned)
+}
+
 impl Runtime {
     /// Makes an allocator and returns its handle, if its traits can be honoured.
-    pub fn make_allocator(&self, space: usize, traits: &[AllocatorTrait]) -> Option<usize> {
-        const SPACES: usize = 5;
-        let allocator = Allocator::new(traits).filter(|_| space < SPACES)?;
+    pub fn make_allocator(
+        &self,
+        space: usize,
+        traits: &[AllocatorTrait],
+        pinned: PinnedHeap,
+    ) -> Option<usize> {
+        // The five of `omp_memspace_handle_t`, and `ompx_gnu_managed_mem_space`.
+        let is_known = matches!(space, 0..5 | 200);
+        let allocator = Allocator::new(&mut traits.iter().copied())
+            .filter(|allocator| is_known && (pinned.is_some() || !allocator.is_pinned))?;
         Some(self.state.boxed(|_| allocator)?.as_ptr().expose_provenance())
     }
 
@@ -97,27 +124,55 @@ impl Runtime {
     ///
     /// The handle is valid, and neither it nor its memory is used again.
     pub unsafe fn destroy_allocator(&self, handle: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { Allocator::from_handle(handle).inspect(|&made| self.state.unbox(made.into())) };
+        // SAFETY: `make_allocator` boxed every allocator that is not permanent.
+        unsafe {
+            if let Some(made) = Allocator::from_handle(handle).filter(|made| !made.is_permanent) {
+                self.state.unbox(made.into());
+            }
+        }
     }
 
     /// Allocates, or does what the allocator's fallback says.
     ///
     /// # Safety
     ///
-    /// The handle is valid.
+    /// The handle is valid, and so are those of its fallbacks.
     pub unsafe fn allocate(
+        &self,
+        handle: usize,
+        size: usize,
+        align: usize,
+        pinned: PinnedHeap,
+    ) -> Option<NonNull<u8>> {
+        // SAFETY: the two functions ask the same of the handle.
+        unsafe { self.allocate_or_keep(handle, size, align, pinned, None) }
+    }
+
+    /// As `allocate`. `current` is a block that has the size, with its predefined allocator: it is
+    /// the result if it is aligned when that allocator's turn comes.
+    ///
+    /// # Safety
+    ///
+    /// As for `allocate`.
+    unsafe fn allocate_or_keep(
         &self,
         mut handle: usize,
         size: usize,
         align: usize,
+        pinned: PinnedHeap,
+        current: Option<(NonNull<u8>, usize)>,
     ) -> Option<NonNull<u8>> {
         let mut align = align.max(LEAST_ALIGNMENT);
         loop {
-            // SAFETY: the caller's promise, which covers fallbacks.
+            // SAFETY: the handle is the one that was given, or one of its fallbacks.
             let allocator = unsafe { Allocator::from_handle(handle) };
             align = align.max(allocator.map_or(1, |allocator| allocator.alignment));
-            if let Some(memory) = self.allocate_from(handle, allocator, size, align) {
+            let kept = current
+                .filter(|&(block, owner)| owner == handle && block.addr().get() & (align - 1) == 0);
+            let memory = kept.map(|(block, _)| block);
+            if let Some(memory) =
+                memory.or_else(|| self.allocate_from(handle, allocator, size, align, pinned))
+            {
                 return Some(memory);
             }
             match allocator?.fallback {
@@ -139,13 +194,20 @@ impl Runtime {
         allocator: Option<&Allocator>,
         size: usize,
         align: usize,
+        pinned: PinnedHeap,
     ) -> Option<NonNull<u8>> {
         let data = Layout::from_size_align(size, align).ok()?;
         let (layout, offset) = Layout::new::<Header>().extend(data).ok()?;
         if !allocator.is_none_or(|allocator| allocator.reserve(layout.size())) {
             return None;
         }
-        let Some(block) = self.state.alloc(layout) else {
+        let block = if is_pinned(handle, allocator) {
+            // SAFETY: the header keeps the size from being zero.
+            pinned.and_then(|heap| NonNull::new(unsafe { heap.alloc(layout) }))
+        } else {
+            self.state.alloc(layout)
+        };
+        let Some(block) = block else {
             allocator?.used.fetch_sub(layout.size(), Relaxed);
             return None;
         };
@@ -159,20 +221,24 @@ impl Runtime {
 
     /// # Safety
     ///
-    /// The memory came from `allocate`, whose allocator still exists, and is not used again.
-    pub unsafe fn deallocate(&self, memory: NonNull<u8>) {
-        // SAFETY: the caller's promise.
+    /// The memory came from `allocate` with the same pinned heap, its allocator still exists, and it
+    /// is not used again.
+    pub unsafe fn deallocate(&self, memory: NonNull<u8>, pinned: PinnedHeap) {
+        // SAFETY: `allocate_from` wrote the header, which gives the block, its layout and its heap.
         unsafe {
-            let Header { layout, offset, allocator } = memory.cast::<Header>().sub(1).read();
-            if let Some(allocator) = Allocator::from_handle(allocator) {
-                allocator.used.fetch_sub(layout.size(), Relaxed);
+            let Header { layout, offset, allocator: handle } =
+                memory.cast::<Header>().sub(1).read();
+            let (allocator, block) = (Allocator::from_handle(handle), memory.sub(offset));
+            allocator.map(|allocator| allocator.used.fetch_sub(layout.size(), Relaxed));
+            match pinned.filter(|_| is_pinned(handle, allocator)) {
+                Some(heap) => heap.dealloc(block.as_ptr(), layout),
+                None => self.state.free(block, layout),
             }
-            self.state.free(memory.sub(offset), layout);
         }
     }
 
-    /// Moves memory to a new allocation, by default from the same allocator. If that fails, the old
-    /// one stays.
+    /// Gives memory a new size, by default from the same allocator. If that fails, the old block
+    /// stays.
     ///
     /// # Safety
     ///
@@ -182,17 +248,23 @@ impl Runtime {
         old: NonNull<u8>,
         handle: Option<usize>,
         size: usize,
+        pinned: PinnedHeap,
     ) -> Option<NonNull<u8>> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `allocate_from` wrote the header. The copy is no longer than either block.
         unsafe {
             let Header { layout, offset, allocator } = old.cast::<Header>().sub(1).read();
+            let (room, pool) = (layout.size() - offset, Allocator::from_handle(allocator));
+            // A block that shrinks a little need not move, unless a pool is owed the difference.
+            let current =
+                (pool.is_none() && (room / 2..=room).contains(&size)).then_some((old, allocator));
             // A pool need not have room for both at once.
-            let pool = Allocator::from_handle(allocator);
             pool.map(|pool| pool.used.fetch_sub(layout.size(), Relaxed));
-            let new = self.allocate(handle.unwrap_or(allocator), size, 1);
+            let new = self.allocate_or_keep(handle.unwrap_or(allocator), size, 1, pinned, current);
             pool.map(|pool| pool.used.fetch_add(layout.size(), Relaxed));
-            old.copy_to_nonoverlapping(new?, size.min(layout.size() - offset));
-            self.deallocate(old);
+            if new? != old {
+                old.copy_to_nonoverlapping(new?, size.min(room));
+                self.deallocate(old, pinned);
+            }
             new
         }
     }

@@ -40,7 +40,7 @@ pub use install::{
 /// What `bomp-gomp` translates to. It may change in any release, so that crate pins this exactly.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::allocator::{AllocatorTrait, DEFAULT_ALLOCATOR};
+    pub use crate::allocator::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap};
     pub use crate::cancel::Construct;
     pub use crate::console::{fatal, say, warn};
     pub use crate::install::{active, current, runtime};

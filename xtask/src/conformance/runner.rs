@@ -94,11 +94,10 @@ impl Runner {
         facts
     }
 
-    fn listed_reason(&self, test: &Test) -> Option<&String> {
-        let board = self.keel.as_ref()?.board();
-        let tables = ["all", board.name(), self.gcc.name()].into_iter();
-        let tables = tables.chain((board != Board::Host).then_some("boards"));
-        let mut reasons = tables.filter_map(|table| self.skips.get(table)).flatten();
+    /// Why a test is in one of these tables. They do not apply to libgomp itself.
+    fn listed_reason(&self, test: &Test, tables: &[&str]) -> Option<&String> {
+        self.keel.as_ref()?;
+        let mut reasons = tables.iter().filter_map(|&table| self.skips.get(table)).flatten();
         let is_listed = |name: &String| test.name.ends_with(&format!("/{name}"));
         reasons.find(|(_, names)| names.iter().any(is_listed)).map(|(reason, _)| reason)
     }
@@ -112,11 +111,12 @@ impl Runner {
         scratch: &Path,
     ) -> Result<PathBuf> {
         let Compiler { driver, flags, version } = &self.compilers[test.language.name()];
-        // Fortran takes the compiler's own module, and so one build serves both runtimes.
+        // Fortran takes the compiler's own module, and a few tests use private names of its header.
+        // One build of those serves both runtimes.
+        let is_portable = test.language != Language::Fortran
+            && !String::from_utf8_lossy(&fs::read(&test.source)?).contains("_t_max__");
         let (mut command, header) = match runtime {
-            Runtime::Keel(keel) if test.language != Language::Fortran => {
-                (keel.compiler(driver), &*self.header)
-            }
+            Runtime::Keel(keel) if is_portable => (keel.compiler(driver), &*self.header),
             _ => (Command::new(driver), ""),
         };
         command.args(header.is_empty().then_some("-fopenmp")).args(flags);
@@ -170,6 +170,8 @@ impl Runner {
                 ..Launch::default()
             };
             let finished = toolchain.capture(&program, &launch)?;
+            // The suite sees one stream, in which buffered output may come after the errors.
+            let reversed = finished.stderr.clone() + &finished.stdout;
             let (outcome, output) = (finished.outcome, finished.stdout + &finished.stderr);
             let has_failed = outcome != Outcome::Exited(0);
             let team = cores.map_or("the default team".into(), |cores| format!("{cores} threads"));
@@ -177,7 +179,7 @@ impl Runner {
             ensure!(is_right, "with {team} it {outcome}\n{output}");
             let is_exact = exact.as_ref().is_none_or(|exact| exact.trim_end() == output.trim_end());
             ensure!(
-                is_exact && expected.is_match(&output),
+                is_exact && (expected.is_match(&output) || expected.is_match(&reversed)),
                 "with {team} its output was wrong\n{output}"
             );
         }
@@ -190,15 +192,23 @@ impl Runner {
             board => format!("{}-unknown-elf", board.name()),
         };
         let target = Target { triplet: &triplet, facts: &self.facts(test.language) };
-        let recipe = match target.recipe(&String::from_utf8_lossy(&fs::read(&test.source)?)) {
+        let mut recipe = match target.recipe(&String::from_utf8_lossy(&fs::read(&test.source)?)) {
             Ok(recipe) => recipe,
             Err(reason) => return Ok(Verdict::Skipped(reason.to_string())),
         };
-        if let Some(reason) = self.listed_reason(test) {
+        let kind = if self.board() == Board::Host { "host" } else { "boards" };
+        if let Some(reason) =
+            self.listed_reason(test, &["all", kind, self.board().name(), self.gcc.name()])
+        {
             return Ok(Verdict::Skipped(reason.clone()));
         }
+        let mut success = Verdict::Passed;
+        if let Some(reason) = self.listed_reason(test, &[&format!("{}-output", self.gcc.name())]) {
+            recipe.output.clear();
+            success = Verdict::Skipped(format!("{reason}; it runs, and its exit status is right"));
+        }
         let runtime = self.keel.as_ref().map_or(Runtime::Libgomp, Runtime::Keel);
-        let Err(error) = self.execute(test, &recipe, runtime) else { return Ok(Verdict::Passed) };
+        let Err(error) = self.execute(test, &recipe, runtime) else { return Ok(success) };
         // The compilers and the tests of GCC 16 come from two places, and need not quite agree.
         if self.gcc == Gcc::V16
             && self.keel.is_some()

@@ -5,7 +5,8 @@ use core::fmt::{self, Write};
 use bomp_backend::{TaskControls, WaitPolicy};
 use ucs_config::{Choice, Value};
 
-use super::values::{Allocator, Binding, Offload, RunSchedule};
+use super::allocator::DefaultAllocator;
+use super::values::{Binding, Offload, RunSchedule};
 use crate::affinity::write_lossy;
 use crate::console::Console;
 use crate::runtime::Runtime;
@@ -40,7 +41,9 @@ impl Runtime {
         let places = |out: &mut dyn Write| options.places.print(out);
         let format = |out: &mut dyn Write| self.affinity_format(|format| write_lossy(out, format));
         let limit = Some(task.thread_limit).filter(|&limit| limit != TaskControls::NO_LIMIT);
-        let allocator = Allocator::ALL.get(options.allocator.wrapping_sub(1));
+        let allocator =
+            |out: &mut dyn Write| DefaultAllocator::print_installed(options.allocator, out);
+        let default_device = |out: &mut dyn Write| write!(out, "{}", task.default_device);
         let spins = match device.wait_policy {
             WaitPolicy::Spins(spins) => number(spins),
             WaitPolicy::Passive => Number(0),
@@ -63,11 +66,11 @@ impl Runtime {
             ("OMP_NUM_TEAMS", number(device.teams)),
             ("OMP_TEAMS_THREAD_LIMIT", number(device.teams_thread_limit)),
             ("OMP_CANCELLATION", Switch(options.cancellation)),
-            ("OMP_DEFAULT_DEVICE", number(task.default_device as u32)),
+            ("OMP_DEFAULT_DEVICE", Other(&default_device)),
             ("OMP_MAX_TASK_PRIORITY", number(options.max_priority)),
             ("OMP_DISPLAY_AFFINITY", Switch(options.display_affinity)),
             ("OMP_AFFINITY_FORMAT", Other(&format)),
-            ("OMP_ALLOCATOR", Word(allocator.map_or("", |allocator| allocator.0.name()))),
+            ("OMP_ALLOCATOR", Other(&allocator)),
             ("OMP_TARGET_OFFLOAD", Word(options.offload.unwrap_or(Offload::Default).name())),
         ];
         let own = [

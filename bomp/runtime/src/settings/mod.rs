@@ -1,5 +1,6 @@
 //! The `OMP_*` settings, and what follows from them.
 
+mod allocator;
 mod display;
 mod places;
 mod values;
@@ -11,10 +12,10 @@ use crate::buffer::Buffer;
 use crate::console::warn;
 use crate::member::Member;
 use crate::runtime::Runtime;
+use allocator::DefaultAllocator;
 use places::{Affinity, Places};
 use values::{
-    Allocator, Binding, Display, Format, Levels, Number, Offload, RunSchedule, SpinCount,
-    StackSize, Waiting,
+    Binding, Display, Format, Levels, Number, Offload, RunSchedule, SpinCount, StackSize, Waiting,
 };
 
 ucs_config::table! {
@@ -36,10 +37,10 @@ ucs_config::table! {
         display: Display = Field::new("OMP_DISPLAY_ENV", "false"),
         cancellation: bool = Field::new("OMP_CANCELLATION", "false"),
         priority: Number<0> = Field::new("OMP_MAX_TASK_PRIORITY", "0"),
-        device: Number<0> = Field::new("OMP_DEFAULT_DEVICE", "0"),
+        device: Option<Number<0>> = Field::optional("OMP_DEFAULT_DEVICE"),
         teams: Option<Number<1>> = Field::optional("OMP_NUM_TEAMS").aliases(&["OMP_NUM_TEAMS_ALL"]),
         teams_limit: Option<Number<1>> = Field::optional("OMP_TEAMS_THREAD_LIMIT").aliases(&["OMP_TEAMS_THREAD_LIMIT_ALL"]),
-        allocator: Allocator = Field::new("OMP_ALLOCATOR", "omp_default_mem_alloc"),
+        allocator: DefaultAllocator = Field::new("OMP_ALLOCATOR", "omp_default_mem_alloc"),
         offload: Offload = Field::new("OMP_TARGET_OFFLOAD", "default"),
         require_threads: bool = Field::new("BOMP_REQUIRE_THREADS", "false"),
     }
@@ -137,7 +138,8 @@ pub(crate) fn read(state: &'static State) -> Options {
             .then_some(Member::take_place),
         cancellation: settings.cancellation,
         max_priority: settings.priority.0,
-        allocator: settings.allocator as usize + crate::allocator::DEFAULT_ALLOCATOR,
+        // SAFETY: settings are read only while the runtime is being installed.
+        allocator: unsafe { settings.allocator.install() },
         require_threads: settings.require_threads,
         display_environment: (settings.display != Display::No)
             .then_some(settings.display == Display::Verbose),
@@ -177,7 +179,9 @@ impl Settings {
         task.schedule = self.schedule.map_or(task.schedule, |schedule| schedule.0);
         task.dynamic = self.dynamic.unwrap_or(false);
         task.thread_limit = self.thread_limit.map_or(task.thread_limit, |limit| limit.0);
-        task.default_device = self.device.0 as i32;
+        // With no device to offload to, `mandatory` makes it `omp_invalid_device`.
+        let device = if self.offload == Offload::Mandatory { -4 } else { 0 };
+        task.default_device = self.device.map_or(device, |device| device.0 as i32);
         task.max_active_levels = match self.levels {
             Some(levels) => levels.0.try_into().unwrap_or(u8::MAX),
             None if self.nested.unwrap_or(self.has_lists()) => u8::MAX,

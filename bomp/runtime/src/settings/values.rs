@@ -131,18 +131,6 @@ choice! {
 
     pub(super) enum Offload { Default = "DEFAULT", Mandatory = "MANDATORY", Disabled = "DISABLED" }
 
-    /// In the order of their handles.
-    pub(super) enum Allocator {
-        Default = "omp_default_mem_alloc" | "omp_default_mem_space",
-        Large = "omp_large_cap_mem_alloc" | "omp_large_cap_mem_space",
-        Const = "omp_const_mem_alloc" | "omp_const_mem_space",
-        Wide = "omp_high_bw_mem_alloc" | "omp_high_bw_mem_space",
-        Quick = "omp_low_lat_mem_alloc" | "omp_low_lat_mem_space",
-        Group = "omp_cgroup_mem_alloc",
-        Team = "omp_pteam_mem_alloc",
-        Thread = "omp_thread_mem_alloc",
-    }
-
     enum Modifier { Monotonic = "MONOTONIC", Nonmonotonic = "NONMONOTONIC" }
 
     enum Method { Static = "STATIC", Dynamic = "DYNAMIC", Guided = "GUIDED", Auto = "AUTO" }
