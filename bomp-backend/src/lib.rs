@@ -15,7 +15,7 @@ mod sync;
 pub use backends::Serial;
 #[cfg(feature = "std")]
 pub use backends::Std;
-#[cfg(all(feature = "libc", target_os = "linux"))]
+#[cfg(all(feature = "libc", target_os = "linux", not(loom)))]
 pub use backends::linux;
 #[cfg(all(feature = "smp", not(loom)))]
 pub use backends::smp;
@@ -31,11 +31,12 @@ pub use sync::{Lock, LockGuard, WaitContext};
 /// The parts that `bomp` builds on. They may change in any release, so it pins this crate exactly.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::backends::default_backend;
     #[cfg(loom)]
     pub use crate::backends::model::{Plain, model};
-    pub use crate::pool::{Message, RawPool, StableVec, Tree, Work};
+    pub use crate::pool::{Ending, Message, RawPool, StableVec, Tree, Work};
     pub use crate::port::trap;
-    pub use crate::sync::{Parker, Spinner};
+    pub use crate::sync::{Once, Parker, Spinner};
 
     pub mod sync {
         pub use crate::sync::atomic::*;

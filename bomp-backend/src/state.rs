@@ -108,6 +108,7 @@ impl State {
 
     /// Allocates from the backend's heap, or from the arena if it has none. Returns `None` if
     /// there is no room, or if the size is zero.
+    #[inline(never)]
     pub fn alloc(&self, layout: Layout) -> Option<NonNull<u8>> {
         self.memory.alloc(self, layout)
     }
@@ -117,6 +118,7 @@ impl State {
     /// # Safety
     ///
     /// `memory` came from this state's [`alloc`](Self::alloc) with this layout, and is not used again.
+    #[inline(never)]
     pub unsafe fn free(&self, memory: NonNull<u8>, layout: Layout) {
         // SAFETY: `alloc` took the block from `self.memory`, with this same context.
         unsafe { self.memory.free(self, memory, layout) };
@@ -150,12 +152,13 @@ impl State {
     ///
     /// # Safety
     ///
-    /// The caller is the only thread.
+    /// The caller is the only thread, and no other was allocating from the arena.
     #[doc(hidden)]
     pub unsafe fn after_fork(&self) {
         self.context.reset();
         for lock in [&self.controls_lock, &self.memory.lock, &self.critical, &self.atomic] {
-            lock.reset();
+            // SAFETY: there is no other thread, and none was left in the middle of using the arena.
+            unsafe { lock.reset() };
         }
     }
 }

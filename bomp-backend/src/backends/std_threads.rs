@@ -51,6 +51,14 @@ std::thread_local! {
     static EXIT_GUARD: ExitGuard = const { ExitGuard };
 }
 
+/// # Safety
+///
+/// `thread` came from `thread_create`, and is not used again.
+unsafe fn handle(thread: ThreadId) -> JoinHandle<()> {
+    // SAFETY: `thread_create` boxed the handle, and exposed the box's address.
+    *unsafe { Box::from_raw(ptr::with_exposed_provenance_mut(thread.0)) }
+}
+
 // SAFETY: each method is the standard library's function with the same contract.
 unsafe impl Backend for Std {
     #[inline]
@@ -83,7 +91,7 @@ unsafe impl Backend for Std {
             // SAFETY: `thread_create` requires that this call be sound on another thread.
             unsafe { entry(ptr::with_exposed_provenance_mut(address)) }
         };
-        match thread::Builder::new().stack_size(size).spawn(main) {
+        match thread::Builder::new().name("omp-worker".into()).stack_size(size).spawn(main) {
             Ok(handle) => Ok(ThreadId(Box::into_raw(Box::new(handle)).expose_provenance())),
             Err(error) => Err(match error.kind() {
                 std::io::ErrorKind::WouldBlock => Refusal::Limit,
@@ -111,10 +119,21 @@ unsafe impl Backend for Std {
     }
 
     unsafe fn thread_join(&self, thread: ThreadId) {
-        // SAFETY: `thread_create` boxed the handle, and the caller joins once only.
-        let _ =
-            unsafe { Box::<JoinHandle<()>>::from_raw(ptr::with_exposed_provenance_mut(thread.0)) }
-                .join();
+        // SAFETY: a thread from `thread_create` is joined or detached once only.
+        let _ = unsafe { handle(thread) }.join();
+    }
+
+    unsafe fn thread_detach(&self, thread: ThreadId) -> bool {
+        // Miri takes a thread that outlives the main one for a leak.
+        if !cfg!(miri) {
+            // SAFETY: a thread from `thread_create` is joined or detached once only.
+            drop(unsafe { handle(thread) });
+        }
+        !cfg!(miri)
+    }
+
+    fn process_id(&self) -> u32 {
+        if cfg!(unix) { std::process::id() } else { 0 }
     }
 
     fn nanos(&self) -> Option<u64> {
@@ -134,7 +153,13 @@ unsafe impl Backend for Std {
     }
 
     fn watch(&self, hooks: &'static Hooks) {
-        *HOOKS.lock().unwrap_or_else(PoisonError::into_inner) = Some(hooks);
+        let before = HOOKS.lock().unwrap_or_else(PoisonError::into_inner).replace(hooks);
+        #[cfg(all(target_os = "linux", not(miri)))]
+        if before.is_none_or(|before| !ptr::eq(before, hooks)) {
+            // SAFETY: the C library calls the hook in the child, before `fork` returns.
+            unsafe { libc::pthread_atfork(None, None, Some(hooks.forked)) };
+        }
+        let _ = before;
     }
 
     fn abort(&self) -> ! {
@@ -179,12 +204,12 @@ unsafe impl Futex for Services {
 // SAFETY: it is the global allocator.
 unsafe impl GlobalAlloc for Services {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promise.
+        // SAFETY: `GlobalAlloc` is never asked for zero bytes.
         unsafe { std::alloc::alloc(layout) }
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `alloc` took the block from the global allocator, with this layout.
         unsafe { std::alloc::dealloc(memory, layout) };
     }
 }

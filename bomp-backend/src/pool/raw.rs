@@ -1,36 +1,49 @@
-//! Threads that stay between rounds of work, released and gathered along a tree.
+//! A pool's threads: starting them, running rounds on them, and ending them.
 //!
-//! Each thread has a slot: one cache line on which its parent gives a *command*, and on which it
-//! reports when it and all below it are done. A round is one release and one gather.
+//! Workers stay between rounds. Threads from the backend's own [`Teams`](crate::Teams) are ordinary
+//! workers that are started for each round and stopped after it.
 //!
-//! During a round any thread may request an *epilogue*. Every thread of the round then runs
-//! [`Work::epilogue`] once its own share is done, even if it had reported, and reports again. A
-//! request comes before its caller's report, so the primary thread sees it by the end of the first gather.
+//! # Retirement
 //!
-//! A command holds the team's size and a 16-bit round number, and a request repeats the command. It
-//! cannot match the last command of a thread that is left out, as that had a larger size. When such a
-//! thread is taken back in, the primary thread picks a round number that differs from its last.
+//! Pools belong to the threads that use them, so a program with many such threads could collect any
+//! number of idle workers. While it has more than [`worker_limit`], a worker that has been idle for
+//! [`IDLE_TIME`] therefore *retires*: it ends, and its slot gets a new thread when it is next needed.
+//! One that was in the last team of a *persistent* pool retires only if other pools pass the limit by
+//! themselves, and the program could not tell it from a new thread.
 //!
-//! Every store that a thread may wait for is an atomic update followed by a look at that thread's
-//! [`Parker`], and a thread waits only for its parent, its children or a request. So none is missed.
+//! The primary thread holds the pool's lock from before it counts its workers until the round is over,
+//! and a worker retires only under that lock. So a command is never given to a worker that has gone,
+//! and no worker goes while an epilogue could still need it. Workers only try the lock, and it is on
+//! the primary thread's own line, so a warm round pays one uncontended atomic update for this.
 
 use core::ffi::c_void;
+use core::ops::Range;
 use core::ptr::{self, NonNull};
+use core::time::Duration;
 
-use super::StableVec;
-use super::Tree;
-use crate::sync::Parker;
-use crate::sync::Spinner;
-use crate::sync::atomic::{
-    Acquire, AtomicU32, CachePadded, Cell, Relaxed, Release, SeqCst, fence_after_update, update,
-};
-use crate::{Gang, Refusal, State, TeamId, ThreadId};
+use super::rounds::{Command, Message, Occupant, Reason, Rounds, Slot, Stage};
+use crate::sync::atomic::{CachePadded, Cell, Relaxed, spin_loop, update};
+use crate::sync::{Lock, Spinner};
+use crate::{Kind, Refusal, State, TeamId, Teams};
 
-/// Two words that travel to each thread on the same cache line as its command.
-pub type Message = [*const (); 2];
+/// How long a worker is idle before it may retire.
+const IDLE_TIME: Duration = Duration::from_secs(if cfg!(loom) { 0 } else { 1 });
+/// Tries at the lock, so as to find the gap between two rounds of a busy pool.
+const LOCK_ATTEMPTS: u32 = if cfg!(loom) { 1 } else { 100 };
+
+/// A microcontroller has no room for so many workers, and little for the code.
+const CAN_PASS_LIMIT: bool = !cfg!(all(target_os = "none", target_pointer_width = "32"));
+
+/// How many workers may stay idle for good.
+fn worker_limit(state: &State) -> u32 {
+    if cfg!(loom) { 0 } else { state.processors().saturating_mul(2).max(32) }
+}
 
 /// What a pool does. The methods are called on workers only, except for `epilogue`.
 pub trait Work {
+    /// Whether idle workers may retire.
+    const RETIRES: bool = false;
+
     /// Called when a thread takes slot `index`. The pool restores the thread's pointer afterwards.
     ///
     /// # Safety
@@ -44,10 +57,10 @@ pub trait Work {
     ///
     /// # Safety
     ///
-    /// The caller has slot `index`, and `message` is what the primary thread started the round with.
+    /// The caller has slot `index`, and `message` is what the primary thread forked with.
     unsafe fn run(&self, index: u32, size: u32, message: Message);
 
-    /// Called on every thread of a round in which the epilogue was requested, the primary thread included.
+    /// Called on every thread of a round in which it was requested, the primary thread included.
     ///
     /// # Safety
     ///
@@ -55,47 +68,52 @@ pub trait Work {
     unsafe fn epilogue(&self, index: u32) {
         let _ = index;
     }
+
+    /// Whether a new thread could take the caller's place without the program being able to tell.
+    ///
+    /// # Safety
+    ///
+    /// The caller has slot `index`, and holds the pool's lock.
+    unsafe fn is_replaceable(&self, index: u32) -> bool {
+        let _ = index;
+        false
+    }
 }
 
-/// No command, and no request.
-const NONE: u32 = 0;
-/// A command with no team, which tells a worker to end.
-const EXIT: u32 = 1;
-/// The report of a worker that will not touch its slot again.
-const EXITED: u32 = u32::MAX;
-const ROUND: u32 = 0xffff;
-/// Added to the round number in a report made after the epilogue.
-const AFTER_EPILOGUE: u32 = ROUND + 1;
-
-#[derive(Debug)]
-struct Slot<W> {
-    command: AtomicU32,
-    report: AtomicU32,
-    message: Cell<Message>,
-    parker: Parker,
-    index: u32,
-    pool: NonNull<RawPool<W>>,
-    thread: Cell<Option<ThreadId>>,
-}
-
-/// What only the primary thread uses.
-#[derive(Debug)]
-struct Primary {
-    command: Cell<u32>,
-    /// Threads that can be given a command, the primary thread included.
+/// What only the holder of `lock` uses. That is the primary thread, or an idle worker.
+struct Guarded {
+    lock: Lock,
+    /// That of the present or last round.
+    command: Cell<Command>,
+    /// The slots below this have a thread, the primary thread's included.
     threads: Cell<u32>,
+    /// The slots that have a worker. Some may be above one that has retired.
+    workers: Cell<u32>,
+    is_persistent: Cell<bool>,
     /// The backend's team, if it supplies the threads.
     backend_team: Cell<Option<TeamId>>,
+    /// Why the pool last failed to grow, and how often it has been asked to since it first failed.
+    refusal: Cell<Option<(Refusal, u32)>>,
 }
 
-/// A primary thread, who is thread 0, and its workers. It must not move while it has any.
+/// What becomes of workers that are told to end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The caller waits until the threads are gone.
+    Join,
+    /// It waits only until they have left the pool, if the backend can detach them. The destructors
+    /// of their thread-local data may then take locks that the caller, or its joiner, holds.
+    Detach,
+}
+
+/// A primary thread, which is thread 0, and its workers. It must not move while it has any.
+///
+/// One use is: [`lock`](Self::lock); [`grow`](Self::grow) if there are too few
+/// [`threads`](Self::threads); [`fork`](Self::fork); [`join`](Self::join); [`unlock`](Self::unlock).
 pub struct RawPool<W> {
-    state: NonNull<State>,
+    rounds: Rounds,
     work: NonNull<W>,
-    gang: Option<&'static dyn Gang>,
-    slots: StableVec<CachePadded<Slot<W>>>,
-    request: AtomicU32,
-    primary: CachePadded<Primary>,
+    guarded: CachePadded<Guarded>,
 }
 
 impl<W> core::fmt::Debug for RawPool<W> {
@@ -113,82 +131,76 @@ impl<W: Work> RawPool<W> {
     /// from all its threads.
     pub unsafe fn new(state: &State, work: NonNull<W>) -> Self {
         Self {
-            state: state.into(),
+            // SAFETY: the state outlives the pool. Only `grow` and `shut_down` change the slots,
+            // under the lock, and `fork` takes no size above `threads`.
+            rounds: unsafe { Rounds::new(state) },
             work,
-            gang: state.backend().gang(),
-            slots: StableVec::default(),
-            request: AtomicU32::new(NONE),
-            primary: CachePadded::new(Primary {
-                command: Cell::new(NONE),
+            guarded: CachePadded::new(Guarded {
+                lock: Lock::new(),
+                command: Cell::new(Command::NONE),
                 threads: Cell::new(1),
+                workers: Cell::new(0),
+                is_persistent: Cell::new(true),
                 backend_team: Cell::new(None),
+                refusal: Cell::new(None),
             }),
         }
     }
 
     #[inline]
     fn state(&self) -> &State {
-        // SAFETY: promised to `new`.
-        unsafe { self.state.as_ref() }
+        self.rounds.state()
     }
 
     #[inline]
     fn work(&self) -> &W {
-        // SAFETY: promised to `new`.
+        // SAFETY: this is reached only in a round or on a worker, so between `grow` and `shut_down`.
         unsafe { self.work.as_ref() }
     }
 
+    /// Makes the caller the primary thread, and keeps workers from retiring.
     #[inline]
-    fn slot(&self, index: u32) -> &Slot<W> {
-        // SAFETY: indices come from the tree of a round, whose slots `grow` made.
-        unsafe { self.slots.get(index) }
+    pub fn lock(&self) {
+        self.guarded.lock.acquire(|| self.state());
     }
 
-    #[inline]
-    fn tree(&self, command: u32) -> Tree {
-        Tree::new(command >> 16, self.state().processors())
-    }
-
-    /// Starts a round on `size` threads. The primary thread then does its own share, and calls `join`.
+    /// Lets idle workers retire. In a persistent pool, what they hold must last to the next round.
     ///
     /// # Safety
     ///
-    /// The caller leads the pool, no round is under way, and `size` is from 2 to what `grow` gave.
+    /// The caller has locked the pool, and no round is under way.
+    #[inline]
+    pub unsafe fn unlock(&self, is_persistent: bool) {
+        update(&self.guarded.is_persistent, is_persistent);
+        // SAFETY: the caller holds the lock, and with no round under way nothing uses `guarded`.
+        unsafe { self.guarded.lock.release(|| self.state()) };
+    }
+
+    /// How many threads the next round can have without growing, the primary thread included.
+    ///
+    /// # Safety
+    ///
+    /// The caller has locked the pool.
+    #[inline]
+    pub unsafe fn threads(&self) -> u32 {
+        debug_assert!(self.guarded.lock.is_locked());
+        self.guarded.threads.get()
+    }
+
+    /// Starts a round on `size` threads. The caller then does its own share, and calls `join`.
+    ///
+    /// # Safety
+    ///
+    /// The caller has locked the pool, no round is under way, and `size` is from 2 to `threads`.
     #[inline]
     pub unsafe fn fork(&self, size: u32, message: Message) {
-        let last = self.primary.command.get();
-        let mut round = last.wrapping_add(1) & ROUND;
-        if size > last >> 16 {
-            round = self.unused_round(round, (last >> 16).max(1)..size);
-        }
-        let command = size << 16 | round;
-        self.primary.command.set(command);
-        self.release(0, command, message);
-    }
-
-    /// The first round number from `round` on that none of these slots had last.
-    #[cold]
-    fn unused_round(&self, mut round: u32, slots: core::ops::Range<u32>) -> u32 {
-        while slots.clone().any(|index| self.slot(index).command.load(Relaxed) & ROUND == round) {
-            round = (round + 1) & ROUND;
-        }
-        round
-    }
-
-    #[inline]
-    fn release(&self, index: u32, command: u32, message: Message) {
-        let children = self.tree(command).children(index);
-        for child in children.clone().map(|child| self.slot(child)) {
-            update(&child.message, message);
-            // Pairs with the Acquire load in `worker_loop`.
-            child.command.swap(command, SeqCst);
-        }
-        fence_after_update();
-        for child in children {
-            self.slot(child).parker.unpark(self.state());
-        }
-        if let Some(gang) = self.gang {
-            gang.synchronize(index, command >> 16);
+        debug_assert!(self.guarded.lock.is_locked() && size <= self.guarded.threads.get());
+        let last = self.guarded.command.get();
+        let command = self.rounds.next_command(last, size);
+        self.guarded.command.set(command);
+        self.rounds.start(command, message);
+        if W::RETIRES && CAN_PASS_LIMIT && size < last.size() {
+            self.wake_kept(size..last.size());
         }
     }
 
@@ -199,17 +211,23 @@ impl<W: Work> RawPool<W> {
     /// The caller started it.
     #[inline]
     pub unsafe fn join(&self) {
-        let command = self.primary.command.get();
-        let me = self.slot(0);
-        if !self.gather(me, command, 0) || self.has_request(command) {
-            self.epilogue(me, command);
-            // Relaxed: the next command carries it to the workers.
-            self.request.store(NONE, Relaxed);
+        let (command, own) = (self.guarded.command.get(), self.rounds.slot(0));
+        if !self.rounds.gather(own, command, Stage::Share) || self.rounds.has_request(command) {
+            self.run_epilogue(own, command);
+            self.rounds.clear_request();
         }
-        if self.primary.backend_team.get().is_some() {
-            // SAFETY: the round is over.
-            unsafe { self.stop_workers() };
+        if self.guarded.backend_team.get().is_some() {
+            self.end_backend_team();
         }
+    }
+
+    /// Whether [`join`](Self::join) would return at once, and run no epilogue.
+    ///
+    /// # Safety
+    ///
+    /// The caller started a round.
+    pub unsafe fn can_join(&self) -> bool {
+        self.rounds.is_complete(self.guarded.command.get())
     }
 
     /// Has every thread of this round run the epilogue.
@@ -219,113 +237,26 @@ impl<W: Work> RawPool<W> {
     /// The caller has slot `index` in a round, and has not finished its share or its epilogue.
     #[cold]
     pub unsafe fn request_epilogue(&self, index: u32) {
-        let command = match index {
-            0 => self.primary.command.get(),
-            _ => self.slot(index).command.load(Relaxed),
-        };
-        // Pairs with the Acquire load in `has_request`.
-        if self.request.swap(command, SeqCst) != command {
-            fence_after_update();
-            for index in 0..command >> 16 {
-                self.slot(index).parker.unpark(self.state());
-            }
-        }
+        self.rounds.request_epilogue(match index {
+            0 => self.guarded.command.get(),
+            _ => self.rounds.slot(index).command(),
+        });
     }
 
-    /// Whether the epilogue of the round under way has been requested. Only its threads may ask.
+    /// Whether the round under way will have an epilogue. Only its threads may ask.
     #[inline]
     pub fn is_epilogue_requested(&self) -> bool {
-        self.request.load(Relaxed) != NONE
-    }
-
-    #[inline]
-    fn has_request(&self, command: u32) -> bool {
-        self.request.load(Acquire) == command
-    }
-
-    /// Waits for the children's reports. Before the epilogue, returns false at a request instead.
-    #[inline]
-    fn gather(&self, me: &Slot<W>, command: u32, stage: u32) -> bool {
-        let interrupted = || stage != AFTER_EPILOGUE && self.has_request(command);
-        self.tree(command).children(me.index).all(|child| {
-            let report = &self.slot(child).report;
-            // Pairs with the swap in `report`.
-            let reported = || report.load(Acquire) == command & ROUND | stage;
-            self.wait(me, command, false, || reported() || interrupted());
-            reported()
-        })
-    }
-
-    #[inline]
-    fn report(&self, me: &Slot<W>, command: u32, stage: u32) {
-        // Seats stay until every worker has gone, so the parent's is there even after the report.
-        let parent = self.slot(self.tree(command).parent(me.index));
-        me.report.swap(command & ROUND | stage, SeqCst);
-        fence_after_update();
-        parent.parker.unpark(self.state());
+        self.rounds.has_any_request()
     }
 
     #[inline(never)]
-    fn epilogue(&self, me: &Slot<W>, command: u32) {
-        // SAFETY: the caller has this slot.
-        unsafe { self.work().epilogue(me.index) };
-        self.gather(me, command, AFTER_EPILOGUE);
+    fn run_epilogue(&self, own: &Slot, command: Command) {
+        // SAFETY: `own` is the calling thread's slot.
+        unsafe { self.work().epilogue(own.index) };
+        self.rounds.gather(own, command, Stage::Epilogue);
     }
 
-    #[inline]
-    fn wait(&self, me: &Slot<W>, command: u32, idle: bool, mut ready: impl FnMut() -> bool) {
-        let state = self.state();
-        let mut spinner = Spinner::new(state, command >> 16);
-        while !ready() {
-            if !spinner.spin() {
-                state.awake.fetch_sub(idle.into(), Relaxed);
-                me.parker.park(state, 1, None, &mut ready);
-                state.awake.fetch_add(idle.into(), Relaxed);
-            }
-        }
-    }
-
-    /// A worker's life, from its first command until it is told to leave.
-    fn worker_loop(&self, me: &Slot<W>) {
-        let (mut command, mut ran_epilogue) = (NONE, true);
-        loop {
-            let mut next = command;
-            self.wait(me, command, true, || {
-                next = me.command.load(Acquire);
-                next != command || (!ran_epilogue && self.has_request(command))
-            });
-            if next == EXIT {
-                return;
-            }
-            if next != command {
-                command = next;
-                let message = me.message.get();
-                self.release(me.index, command, message);
-                // SAFETY: this is the slot's thread, and the message came with the command.
-                unsafe { self.work().run(me.index, command >> 16, message) };
-                if !self.has_request(command) && self.gather(me, command, 0) {
-                    self.report(me, command, 0);
-                    ran_epilogue = false;
-                    continue;
-                }
-            }
-            self.epilogue(me, command);
-            self.report(me, command, AFTER_EPILOGUE);
-            ran_epilogue = true;
-        }
-    }
-}
-
-/// Starting and ending the workers. Threads from the backend's own [`Teams`](crate::Teams) are
-/// ordinary workers that are started for each round and stopped after it.
-impl<W: Work> RawPool<W> {
-    /// How many threads the next round can have without growing, the primary thread included.
-    #[inline]
-    pub fn threads(&self) -> u32 {
-        self.primary.threads.get()
-    }
-
-    /// Gets threads until [`threads`](Self::threads) is `size`. `first_processor` is the primary thread's.
+    /// Gets threads until there are `size`. `first_processor` is the primary thread's.
     ///
     /// # Errors
     ///
@@ -333,140 +264,285 @@ impl<W: Work> RawPool<W> {
     ///
     /// # Safety
     ///
-    /// The caller leads the pool, and no round is under way. If there are then two or more threads,
-    /// it starts a round or shuts down them before it grows again.
+    /// The caller has locked the pool, and no round is under way. If there are then two or more
+    /// threads, it starts a round before it unlocks the pool or grows it again.
     #[cold]
     pub unsafe fn grow(&self, size: u32, first_processor: u32) -> Result<(), Refusal> {
-        let state = self.state();
+        debug_assert!(self.guarded.lock.is_locked());
+        let (state, guarded) = (self.state(), &self.guarded);
         if let Some(teams) = state.backend().teams() {
-            let outcome = self.add_slots(size);
-            let (entry, pool) = (Self::backend_team_entry, ptr::from_ref(self).cast_mut().cast());
-            let size = size.min(self.slots.count());
-            if size > 1 {
-                // SAFETY: each index has a slot, and the pool stays until the team is ended.
-                let (team, started) = unsafe { teams.start_processing(entry, pool, size) };
-                self.primary.backend_team.set(Some(team));
-                self.primary.threads.set(started.clamp(1, size));
-                if started < 2 {
-                    // SAFETY: no round is under way.
-                    unsafe { self.stop_workers() };
-                }
-            }
-            return outcome;
+            return self.start_backend_team(teams, size);
         }
-        let stack_size = state.device().stack_size;
-        for index in self.threads()..size {
-            self.add_slots(index + 1)?;
-            let slot = self.slot(index);
-            let argument = ptr::from_ref(slot).cast_mut().cast();
+        // In a process, threads take their stacks and numbers from what the program needs too.
+        let shares_limits = cfg!(any(feature = "libc", feature = "std"))
+            && matches!(state.kind(), Kind::Linux | Kind::Std);
+        let requests = guarded.refusal.get().map_or(0, |(_, requests)| requests.wrapping_add(1));
+        if let Some((cause, _)) =
+            guarded.refusal.get().filter(|_| shares_limits && !requests.is_power_of_two())
+        {
+            // Each attempt uses up the limit for a moment, so they get rarer.
+            guarded.refusal.set(Some((cause, requests)));
+            return Err(cause);
+        }
+        let (before, stack_size) = (guarded.threads.get(), state.device().stack_size);
+        let outcome = (before..size).try_for_each(|index| {
             let processor = first_processor.wrapping_add(index) % state.processors();
-            // SAFETY: the slot stays until its thread has reported that it is gone.
-            let thread = unsafe {
-                state.backend().thread_create(Self::worker_entry, argument, stack_size, processor)
-            }?;
-            slot.thread.set(Some(thread));
-            self.primary.threads.set(index + 1);
+            self.start_worker(index, stack_size, processor)?;
+            guarded.threads.set(index + 1);
+            Ok(())
+        });
+        guarded.refusal.set(None);
+        if let Some(cause) = outcome.err().filter(|_| shares_limits) {
+            guarded.refusal.set(Some((cause, requests)));
+            self.stop_workers(before.max(guarded.threads.get() / 2 + 1), Ending::Join);
         }
-        Ok(())
-    }
-
-    /// Makes slots until there are `count`.
-    fn add_slots(&self, count: u32) -> Result<(), Refusal> {
-        for index in self.slots.count()..count {
-            let slot = Slot {
-                command: AtomicU32::new(NONE),
-                report: AtomicU32::new(NONE),
-                message: Cell::new([ptr::null(); 2]),
-                parker: Parker::default(),
-                index,
-                pool: self.into(),
-                thread: Cell::new(None),
-            };
-            self.slots.push(self.state(), |_| CachePadded::new(slot)).ok_or(Refusal::Memory)?;
-        }
-        Ok(())
-    }
-
-    fn worker_main(&self, slot: &Slot<W>) {
-        let (state, backend) = (self.state(), self.state().backend());
-        let own = backend.get_tls();
-        state.awake.fetch_add(1, Relaxed);
-        // SAFETY: this thread was started for the slot.
-        unsafe { self.work().enter(slot.index) };
-        self.worker_loop(slot);
-        state.awake.fetch_sub(1, Relaxed);
-        // SAFETY: it is what the thread had before.
-        unsafe { backend.set_tls(own) };
-    }
-
-    unsafe extern "C" fn worker_entry(slot: *mut c_void) {
-        // SAFETY: `grow` passed a slot, which with its pool stays until the report below.
-        let (slot, pool) = unsafe {
-            let slot = &*slot.cast::<Slot<W>>();
-            (slot, slot.pool.as_ref())
-        };
-        let backend = pool.state().backend();
-        pool.worker_main(slot);
-        // Pairs with the Acquire load in `stop_workers`.
-        slot.report.store(EXITED, Release);
-        // SAFETY: `thread_create` started this thread, and nothing here needs dropping.
-        unsafe { backend.thread_exit() };
-    }
-
-    unsafe extern "C" fn backend_team_entry(pool: *mut c_void, index: u32) {
-        // SAFETY: `grow` passed the pool, which stays until this returns.
-        let pool = unsafe { &*pool.cast::<Self>() };
-        pool.worker_main(pool.slot(index));
-    }
-
-    /// Ends the workers, and keeps their slots.
-    ///
-    /// # Safety
-    ///
-    /// The caller leads the pool, and no round is under way.
-    #[cold]
-    unsafe fn stop_workers(&self) {
-        let state = self.state();
-        let workers = (1..self.primary.threads.replace(1)).map(|index| self.slot(index));
-        for slot in workers.clone() {
-            // Pairs with the Acquire load in `worker_loop`.
-            slot.command.swap(EXIT, SeqCst);
-            fence_after_update();
-            slot.parker.unpark(state);
-        }
-        if let Some((team, teams)) = self.primary.backend_team.take().zip(state.backend().teams()) {
-            // SAFETY: `grow` started the team on this thread.
-            unsafe { teams.end_processing(team) };
-        }
-        for slot in workers {
-            if let Some(thread) = slot.thread.take() {
-                // SAFETY: `grow` made the thread, and its name has been taken.
-                unsafe { state.backend().thread_join(thread) };
-                // Not every backend can join. Nor can a worker unpark anyone after it has gone.
-                let mut spinner = Spinner::new(state, u32::MAX);
-                while slot.report.load(Acquire) != EXITED {
-                    if !spinner.spin() {
-                        state.sleep_briefly();
-                    }
-                }
-            }
-            slot.command.store(NONE, Relaxed);
-            slot.report.store(NONE, Relaxed);
-        }
-        self.primary.command.set(NONE);
+        outcome
     }
 
     /// Ends the workers and frees their slots. The pool can grow again.
     ///
     /// # Safety
     ///
-    /// The caller leads the pool, and no round is under way.
+    /// No thread is using the pool, and it is not locked by the caller.
     #[cold]
-    pub unsafe fn shut_down(&self) {
-        // SAFETY: the caller's promise; once the workers are gone nothing refers to a slot.
-        unsafe {
-            self.stop_workers();
-            self.slots.clear(self.state());
+    pub unsafe fn shut_down(&self, ending: Ending) {
+        let _guard = self.guarded.lock.lock(self.state());
+        self.stop_workers(1, ending);
+        self.guarded.command.set(Command::NONE);
+        // SAFETY: `stop_workers` has seen every worker exit.
+        unsafe { self.rounds.free_slots() };
+    }
+
+    #[inline(never)]
+    fn add_slots(&self, count: u32) -> Result<(), Refusal> {
+        self.rounds
+            .add_slots(count, NonNull::from(self).cast())
+            .then_some(())
+            .ok_or(Refusal::Memory)
+    }
+
+    /// Makes sure that a slot has a worker.
+    fn start_worker(&self, index: u32, stack_size: usize, processor: u32) -> Result<(), Refusal> {
+        self.add_slots(index + 1)?;
+        let (state, slot) = (self.state(), self.rounds.slot(index));
+        if matches!(slot.occupant.get(), Occupant::Worker(_)) {
+            return Ok(());
+        }
+        self.vacate(slot, Ending::Join);
+        let argument = ptr::from_ref(slot).cast_mut().cast();
+        // SAFETY: the slot and the pool stay until `vacate` has seen the thread exit.
+        let thread = unsafe {
+            state.backend().thread_create(Self::worker_entry, argument, stack_size, processor)
+        }?;
+        slot.occupant.set(Occupant::Worker(thread));
+        self.guarded.workers.set(self.guarded.workers.get() + 1);
+        state.workers.fetch_add(1, Relaxed);
+        Ok(())
+    }
+
+    /// Ends the workers from slot `first` on, between rounds.
+    #[inline(never)]
+    fn stop_workers(&self, first: u32, ending: Ending) {
+        self.guarded.threads.set(self.guarded.threads.get().min(first));
+        let slots = (first..self.rounds.slot_count()).map(|index| self.rounds.slot(index));
+        for slot in slots.clone() {
+            if matches!(slot.occupant.get(), Occupant::Worker(_)) {
+                self.rounds.command_exit(slot);
+                self.count_out();
+            }
+        }
+        slots.for_each(|slot| self.vacate(slot, ending));
+    }
+
+    fn count_out(&self) {
+        self.guarded.workers.set(self.guarded.workers.get() - 1);
+        self.state().workers.fetch_sub(1, Relaxed);
+    }
+
+    /// Empties a slot whose worker, if it has one, has retired or been told to end.
+    #[inline(never)]
+    fn vacate(&self, slot: &Slot, ending: Ending) {
+        let thread = match slot.occupant.get() {
+            Occupant::Nobody => return,
+            Occupant::Worker(thread) => Some(thread),
+            Occupant::Retired(thread) => thread,
+        };
+        // Not every backend can join.
+        self.rounds.await_exit(slot);
+        if let Some(thread) = thread {
+            let backend = self.state().backend();
+            // SAFETY: `start_worker` made the thread, which has run, and `reset` forgets its name.
+            unsafe {
+                if ending == Ending::Join || !backend.thread_detach(thread) {
+                    backend.thread_join(thread);
+                }
+            }
+        }
+        self.rounds.reset(slot);
+    }
+
+    fn start_backend_team(&self, teams: &dyn Teams, size: u32) -> Result<(), Refusal> {
+        let outcome = self.add_slots(size);
+        let size = size.min(self.rounds.slot_count());
+        if size > 1 {
+            let pool = ptr::from_ref(self).cast_mut().cast();
+            // SAFETY: each index has a slot, and the pool stays until the team is ended.
+            let (team, started) = unsafe { teams.start_processing(Self::team_entry, pool, size) };
+            self.guarded.backend_team.set(Some(team));
+            self.guarded.threads.set(started.clamp(1, size));
+            if started < 2 {
+                self.end_backend_team();
+            }
+        }
+        outcome
+    }
+
+    #[cold]
+    fn end_backend_team(&self) {
+        let slots = (1..self.guarded.threads.replace(1)).map(|index| self.rounds.slot(index));
+        slots.clone().for_each(|slot| self.rounds.command_exit(slot));
+        if let Some((team, teams)) =
+            self.guarded.backend_team.take().zip(self.state().backend().teams())
+        {
+            // SAFETY: `start_backend_team` started it on this thread, and its name has been taken.
+            unsafe { teams.end_processing(team) };
+        }
+        slots.for_each(|slot| self.rounds.reset(slot));
+        self.guarded.command.set(Command::NONE);
+    }
+
+    unsafe extern "C" fn worker_entry(slot: *mut c_void) {
+        // SAFETY: `start_worker` passed a slot of a pool of this type. Both stay until the report.
+        let (slot, pool) = unsafe {
+            let slot = &*slot.cast::<Slot>();
+            (slot, slot.owner.cast::<Self>().as_ref())
+        };
+        let backend = pool.state().backend();
+        pool.worker_main(slot, W::RETIRES);
+        slot.report_exit();
+        // SAFETY: `thread_create` started this thread, and nothing here needs dropping.
+        unsafe { backend.thread_exit() };
+    }
+
+    unsafe extern "C" fn team_entry(pool: *mut c_void, index: u32) {
+        // SAFETY: `start_backend_team` passed the pool, which stays until this returns.
+        let pool = unsafe { &*pool.cast::<Self>() };
+        pool.worker_main(pool.rounds.slot(index), false);
+    }
+
+    fn worker_main(&self, own: &Slot, may_retire: bool) {
+        let (state, backend) = (self.state(), self.state().backend());
+        let pointer = backend.get_tls();
+        state.awake.fetch_add(1, Relaxed);
+        // SAFETY: this thread was started for the slot.
+        unsafe { self.work().enter(own.index) };
+        self.worker_loop(own, may_retire);
+        state.awake.fetch_sub(1, Relaxed);
+        // SAFETY: it is what the thread had before.
+        unsafe { backend.set_tls(pointer) };
+    }
+
+    /// Goes through the states that `rounds` lists, until the worker is told to end or retires.
+    fn worker_loop(&self, own: &Slot, may_retire: bool) {
+        let rounds = &self.rounds;
+        let (mut command, mut may_get_request) = (Command::NONE, false);
+        loop {
+            let mut next = command;
+            let mut ready = || {
+                next = own.command();
+                next != command || may_get_request && rounds.has_request(command)
+            };
+            let mut spinner = Spinner::new(self.state(), command.size());
+            while !ready() {
+                if !spinner.spin() && !self.sleep_until(own, may_retire, &mut ready) {
+                    return;
+                }
+            }
+            if next == Command::EXIT {
+                return;
+            }
+            if next != command {
+                command = next;
+                let message = rounds.accept(own, command);
+                // SAFETY: this is the slot's thread, and the message came with the command.
+                unsafe { self.work().run(own.index, command.size(), message) };
+                if !rounds.has_request(command) && rounds.gather(own, command, Stage::Share) {
+                    rounds.report(own, command, Stage::Share);
+                    may_get_request = true;
+                    continue;
+                }
+            }
+            self.run_epilogue(own, command);
+            rounds.report(own, command, Stage::Epilogue);
+            may_get_request = false;
+        }
+    }
+
+    /// Sleeps between rounds until `ready`. Returns false if the worker has retired instead.
+    #[cold]
+    fn sleep_until(&self, own: &Slot, may_retire: bool, ready: &mut dyn FnMut() -> bool) -> bool {
+        let state = self.state();
+        let (mut since, mut reason) = (None, Reason::Waiting);
+        loop {
+            let is_timed = CAN_PASS_LIMIT
+                && may_retire
+                && matches!(reason, Reason::Waiting)
+                && state.workers.load(Relaxed) > worker_limit(state);
+            let now = is_timed.then(|| state.backend().nanos()).flatten();
+            if now.is_some_and(|now| now - *since.get_or_insert(now) >= IDLE_TIME.as_nanos() as u64)
+            {
+                match self.try_to_retire(own) {
+                    Some(true) => return false,
+                    Some(false) => reason = Reason::Kept,
+                    // In a model no time passes, so the next attempt must let the others run.
+                    None => spin_loop(),
+                }
+                since = None;
+            } else {
+                state.awake.fetch_sub(1, Relaxed);
+                own.parker.park(state, reason as u32, now.and(Some(IDLE_TIME)), ready);
+                state.awake.fetch_add(1, Relaxed);
+                reason = Reason::Waiting;
+            }
+            if ready() {
+                return true;
+            }
+        }
+    }
+
+    /// Whether the worker has retired, or `None` if the pool is in use.
+    fn try_to_retire(&self, own: &Slot) -> Option<bool> {
+        let (state, guarded) = (self.state(), &self.guarded);
+        let _guard = (0..LOCK_ATTEMPTS).find_map(|_| guarded.lock.try_lock(state))?;
+        let Occupant::Worker(thread) = own.occupant.get() else {
+            unreachable!("a running worker is its slot's occupant")
+        };
+        if guarded.is_persistent.get() && own.index < guarded.command.get().size() {
+            let others = state.workers.load(Relaxed).saturating_sub(guarded.workers.get());
+            // SAFETY: `own` is the calling thread's slot, and the guard is held.
+            if others <= worker_limit(state) || !unsafe { self.work().is_replaceable(own.index) } {
+                return Some(false);
+            }
+        }
+        // SAFETY: `start_worker` made this thread, and its name is kept only if it is not detached.
+        let is_detached = unsafe { state.backend().thread_detach(thread) };
+        own.occupant.set(Occupant::Retired(Some(thread).filter(|_| !is_detached)));
+        guarded.threads.set(guarded.threads.get().min(own.index));
+        guarded.refusal.set(None);
+        self.count_out();
+        Some(true)
+    }
+
+    /// Has workers that the last team kept, and this one leaves out, consider retiring again.
+    ///
+    /// One that is about to sleep may be missed. It then stays, as it would have a moment earlier.
+    #[cold]
+    fn wake_kept(&self, left_out: Range<u32>) {
+        let state = self.state();
+        if state.workers.load(Relaxed) > worker_limit(state) {
+            for index in left_out {
+                self.rounds.slot(index).parker.unpark_if(state, |why| why == Reason::Kept as u32);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 
-use super::{Message, RawPool, Work};
+use super::{Ending, Message, RawPool, Work};
 use crate::{Position, Refusal, State};
 
 /// The first word of a message points to one of these.
@@ -28,8 +28,11 @@ struct Round<'a>(&'a RawPool<Runner>);
 
 impl Drop for Round<'_> {
     fn drop(&mut self) {
-        // SAFETY: this thread started the round.
-        unsafe { self.0.join() };
+        // SAFETY: this thread locked the pool and started the round.
+        unsafe {
+            self.0.join();
+            self.0.unlock(true);
+        }
     }
 }
 
@@ -86,7 +89,7 @@ impl Pool<'_> {
             return 1;
         };
         let job = Job { outer, body: &body };
-        // SAFETY: `&mut self` makes this thread the primary thread, and the threads exist.
+        // SAFETY: `reserve` locked the pool and counted its threads. `Round` keeps `job` alive.
         unsafe { raw.fork(size, [ptr::from_ref(&job).cast(), ptr::null()]) };
         let _round = Round(raw);
         body(outer.inner(0, size));
@@ -98,7 +101,7 @@ impl Pool<'_> {
         self.refusal
     }
 
-    /// The raw pool and how many of it to use, if that is two or more.
+    /// The raw pool, locked, and how many of its threads to use, if that is two or more.
     fn reserve(&mut self, wanted: u32, processor: u32) -> Option<(&RawPool<Runner>, u32)> {
         if wanted < 2 {
             return None;
@@ -111,11 +114,18 @@ impl Pool<'_> {
         }
         // SAFETY: the raw pool stays until the pool is dropped.
         let raw = unsafe { self.raw?.as_ref() };
-        if raw.threads() < wanted {
-            // SAFETY: `&mut self` makes this thread the primary thread, and the caller starts a round.
-            self.refusal = unsafe { raw.grow(wanted, processor) }.err();
+        raw.lock();
+        // SAFETY: the pool is locked, and stays so only for the round that the caller starts.
+        unsafe {
+            if raw.threads() < wanted {
+                self.refusal = raw.grow(wanted, processor).err();
+            }
+            if raw.threads() > 1 {
+                return Some((raw, raw.threads().min(wanted)));
+            }
+            raw.unlock(true);
         }
-        (raw.threads() > 1).then(|| (raw, raw.threads().min(wanted)))
+        None
     }
 }
 
@@ -124,7 +134,7 @@ impl Drop for Pool<'_> {
         if let Some(raw) = self.raw {
             // SAFETY: no round outlives `run_nested`, and the raw pool came from `boxed`.
             unsafe {
-                raw.as_ref().shut_down();
+                raw.as_ref().shut_down(Ending::Join);
                 self.state.unbox(raw);
             }
         }

@@ -153,7 +153,7 @@ pub unsafe trait Backend: Sync {
     }
 
     /// Receives, as a runtime is installed, the functions that the port may call when a thread
-    /// ends or the process forks.
+    /// ends, or the process exits or forks.
     fn watch(&self, hooks: &'static Hooks) {
         let _ = hooks;
     }
@@ -168,6 +168,35 @@ pub unsafe trait Backend: Sync {
     /// small amount of stack for running tasks inline.
     fn stack_limit(&self) -> Option<usize> {
         None
+    }
+
+    /// Lets a thread clean up after itself, in place of [`thread_join`](Self::thread_join), and
+    /// returns true. The caller may be that thread. Returning false says that it must be joined.
+    ///
+    /// # Safety
+    ///
+    /// `thread` came from [`thread_create`](Self::thread_create), has begun to run its entry, and has
+    /// been neither joined nor detached.
+    unsafe fn thread_detach(&self, thread: ThreadId) -> bool {
+        let _ = thread;
+        false
+    }
+
+    /// Whether the calling thread may hold data of the program's, such as `threadprivate` variables,
+    /// that a new thread would not. While it may, an idle worker of an outermost team is never ended.
+    fn may_have_thread_data(&self) -> bool {
+        true
+    }
+
+    /// Gives `each` the [`Processor::id`]s that the calling thread may use now, in increasing order.
+    /// Without it, the runtime takes a thread to be wherever it last bound it.
+    fn affinity(&self, each: &mut dyn FnMut(u32)) {
+        let _ = each;
+    }
+
+    /// A number that differs in the child of a `fork`.
+    fn process_id(&self) -> u32 {
+        0
     }
 }
 
@@ -276,16 +305,32 @@ pub trait Gang {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Hooks {
-    /// To be called by a thread as it ends, outside any region, with its pointer if that is not null.
+    /// To be called by a thread as it ends, with its pointer if that is not null.
     pub thread_ended: Entry,
     /// To be called in the child of a `fork`, before anything else uses the runtime.
     pub forked: unsafe extern "C" fn(),
+    /// To be called by the thread that ends the process in an orderly way, while the others still run.
+    pub exiting: Option<unsafe extern "C" fn()>,
 }
 
 impl Hooks {
     /// Gathers a runtime's hooks.
-    pub const fn new(thread_ended: Entry, forked: unsafe extern "C" fn()) -> Self {
-        Self { thread_ended, forked }
+    ///
+    /// # Safety
+    ///
+    /// It must be sound to call each function when its field says, on any backend that is given them.
+    ///
+    /// ```compile_fail,E0133
+    /// extern "C" fn ended(_: *mut core::ffi::c_void) {}
+    /// extern "C" fn forked() {}
+    /// bomp_backend::Hooks::new(ended, forked, None);
+    /// ```
+    pub const unsafe fn new(
+        thread_ended: Entry,
+        forked: unsafe extern "C" fn(),
+        exiting: Option<unsafe extern "C" fn()>,
+    ) -> Self {
+        Self { thread_ended, forked, exiting }
     }
 }
 

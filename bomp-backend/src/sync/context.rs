@@ -46,6 +46,8 @@ pub struct WaitContext {
     pub(crate) spin_limit: SpinLimit,
     /// Workers that are not asleep between regions.
     pub(crate) awake: AtomicU32,
+    /// Workers in all pools. Relaxed, like `awake`: they guard no data.
+    pub(crate) workers: AtomicU32,
     table: WaitTable,
 }
 
@@ -56,6 +58,7 @@ impl WaitContext {
             processors,
             spin_limit: SpinLimit::new(policy),
             awake: AtomicU32::new(0),
+            workers: AtomicU32::new(0),
             table: WaitTable::new(),
         }
     }
@@ -95,6 +98,7 @@ impl WaitContext {
     /// Forgets the threads that a `fork` left behind.
     pub(crate) fn reset(&self) {
         self.awake.store(0, Relaxed);
+        self.workers.store(0, Relaxed);
         self.table.reset();
     }
 }

@@ -87,7 +87,18 @@ impl Lock {
         }
     }
 
-    pub(crate) fn reset(&self) {
+    /// For assertions.
+    pub(crate) fn is_locked(&self) -> bool {
+        self.0.load(Relaxed) & LOCKED != 0
+    }
+
+    /// Unlocks it, whoever holds it.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the only thread, as after a `fork`, and what the lock guards is fit for use.
+    #[doc(hidden)]
+    pub unsafe fn reset(&self) {
         self.0.store(FREE, Relaxed);
     }
 

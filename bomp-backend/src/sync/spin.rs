@@ -76,7 +76,8 @@ impl<'a> Spinner<'a> {
             return false;
         }
         if is_shared || self.spent > 0 {
-            if limit == SpinLimit::TIMED && self.has_timed_out() {
+            // Whatever the policy, spinning for long on a processor that others need helps nobody.
+            if (limit == SpinLimit::TIMED || oversubscribed) && self.has_timed_out() {
                 return false;
             }
             let has_yielded =

@@ -8,7 +8,7 @@ use core::fmt::{Display, Write};
 use core::mem::MaybeUninit;
 use core::{ptr, slice};
 
-use bomp::__private::{say, warn};
+use bomp::__private::{install_bare, say, warn};
 use bomp::InstallError;
 use bomp::backend::{Backend, Config, Table};
 use bomp_gomp as _;
@@ -107,7 +107,7 @@ unsafe extern "C" fn bomp_install_without_settings(
     machine: *const Machine,
 ) -> *const c_char {
     // SAFETY: the contract in `bomp.h`.
-    unsafe { install_by(bomp::install_without_settings, table, machine) }
+    unsafe { install_by(install_bare, table, machine) }
 }
 
 #[unsafe(no_mangle)]

@@ -1,4 +1,4 @@
-//! `libgomp.so.1`: the runtime on the Linux backend, installed as the library is loaded.
+//! `libgomp.so.1`: the runtime on the Linux backend, which installs itself at first use.
 
 #![no_std]
 
@@ -8,9 +8,10 @@ mod openacc;
 use bomp::backend::linux::Linux;
 use bomp_gomp as _;
 
+/// The library may be preloaded into programs that never use it, so this changes nothing that they
+/// could notice. Nor does anything depend on it: other libraries' constructors may run first.
 extern "C" fn load() {
-    // Nothing else can reach this copy of the runtime, and the backend has a heap.
-    let _ = bomp::install(&Linux, Linux::config());
+    Linux::remember_settings();
 }
 
 #[used]

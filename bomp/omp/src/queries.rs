@@ -6,7 +6,7 @@ use bomp::__private::runtime;
 use bomp::backend::{Position, Schedule, ScheduleKind, TaskControls};
 
 use crate::device::check_device;
-use crate::entry::{here, state};
+use crate::entry::{here, known_here, state};
 
 const MONOTONIC: c_uint = 1 << 31;
 
@@ -24,9 +24,10 @@ fn ancestor(level: c_int, field: fn(Position) -> u32) -> c_int {
 }
 
 entries! {
-    fn omp_get_thread_num() -> c_int { here().index() as c_int }
-    fn omp_get_num_threads() -> c_int { here().size() as c_int }
-    fn omp_get_num_procs() -> c_int { state().processors() as c_int }
+    // These allocate nothing for a new thread, so that a `malloc` or a signal handler can call them.
+    fn omp_get_thread_num() -> c_int { known_here().map_or(0, |here| here.index() as c_int) }
+    fn omp_get_num_threads() -> c_int { known_here().map_or(1, |here| here.size() as c_int) }
+    fn omp_get_num_procs() -> c_int { here().processors() as c_int }
     fn omp_in_parallel() -> c_int { (here().position().active_level > 0).into() }
     fn omp_get_level() -> c_int { here().position().level as c_int }
     fn omp_get_active_level() -> c_int { here().position().active_level as c_int }

@@ -4,33 +4,14 @@ use core::time::Duration;
 
 cfg_if::cfg_if! {
     if #[cfg(all(feature = "linux", target_os = "linux"))] {
-        use core::cell::UnsafeCell;
-        use core::sync::atomic::AtomicBool;
-        use core::sync::atomic::Ordering::{Acquire, Release};
-
-        use bomp::backend::Lock;
+        use bomp::backend::__private::Once;
+        use bomp::backend::linux::Linux;
         use timer::Clock;
-
-        struct Lazy(Lock, AtomicBool, UnsafeCell<Option<Clock>>);
-
-        // SAFETY: the cell is written once, under the lock, before the flag is set.
-        unsafe impl Sync for Lazy {}
 
         /// Found at first use, as measuring its rate takes a millisecond.
         fn clock() -> Option<&'static Clock> {
-            static CLOCK: Lazy = Lazy(Lock::new(), AtomicBool::new(false), UnsafeCell::new(None));
-            let Lazy(lock, is_found, clock) = &CLOCK;
-            // Acquire pairs with the Release below.
-            if !is_found.load(Acquire) {
-                let _guard = lock.lock(crate::entry::state());
-                if !is_found.load(Acquire) {
-                    // SAFETY: nobody reads it yet, and the lock keeps other writers out.
-                    unsafe { *clock.get() = Clock::detect().ok() };
-                    is_found.store(true, Release);
-                }
-            }
-            // SAFETY: it is never written again.
-            unsafe { &*clock.get() }.as_ref()
+            static CLOCK: Once<Option<Clock>> = Once::new();
+            CLOCK.get_or_init(&Linux, || Linux::undisturbed(|| Clock::detect().ok())).as_ref()
         }
 
         fn nanos() -> Option<u64> {

@@ -22,6 +22,7 @@ impl<T: Copy> Buffer<T> {
         Self { state, items: NonNull::dangling(), len: 0, room: Layout::new::<()>() }
     }
 
+    #[inline(never)]
     pub(crate) fn extend(&mut self, items: &[T]) -> Result<(), Full> {
         let len = self.len + items.len();
         if len * size_of::<T>() > self.room.size() {
@@ -72,6 +73,7 @@ impl<T: Copy> Deref for Buffer<T> {
 }
 
 impl<T: Copy> Drop for Buffer<T> {
+    #[inline(never)]
     fn drop(&mut self) {
         if self.room.size() != 0 {
             // SAFETY: `extend` allocated it so.

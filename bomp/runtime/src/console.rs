@@ -59,3 +59,23 @@ pub fn fatal(backend: &'static dyn Backend, line: fmt::Arguments<'_>) -> ! {
     warn(backend, line);
     backend.abort()
 }
+
+/// Writes bytes that need not be UTF-8.
+pub(crate) fn write_lossy(out: &mut dyn Write, bytes: &[u8]) -> fmt::Result {
+    bytes.utf8_chunks().try_for_each(|chunk| {
+        out.write_str(chunk.valid())?;
+        out.write_str(if chunk.invalid().is_empty() { "" } else { "\u{fffd}" })
+    })
+}
+
+/// The runs of consecutive numbers in a list, as their first and their length.
+pub(crate) fn runs(numbers: impl Iterator<Item = u32>) -> impl Iterator<Item = (u32, u32)> {
+    let mut numbers = numbers.peekable();
+    core::iter::from_fn(move || {
+        let (first, mut length) = (numbers.next()?, 1);
+        while numbers.next_if_eq(&first.wrapping_add(length)).is_some() {
+            length += 1;
+        }
+        Some((first, length))
+    })
+}

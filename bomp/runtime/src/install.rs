@@ -1,41 +1,23 @@
 //! The one runtime of a program: installing it, finding it, and shutting it down.
 
-use core::cell::UnsafeCell;
 use core::ffi::c_void;
 use core::fmt;
-use core::mem::MaybeUninit;
 
+use bomp_backend::__private::{Once, default_backend};
 use bomp_backend::{Backend, Config, Hooks, State};
 
+use crate::console::fatal;
 use crate::member::Member;
+use crate::placement::RegionSettings;
 use crate::reference::Ref;
 use crate::runtime::Runtime;
-use crate::settings::{self, Options};
-use crate::sync::{Acquire, Relaxed, Release, StaticU32};
+use crate::settings::Options;
 
-const ABSENT: u32 = 0;
-const CHANGING: u32 = 1;
-const READY: u32 = 2;
-
-struct Global<T>(UnsafeCell<MaybeUninit<T>>);
-
-// SAFETY: only the thread that made the phase `CHANGING` writes it, and others wait for `READY`.
-unsafe impl<T: Sync> Sync for Global<T> {}
-
-impl<T> Global<T> {
-    const fn new() -> Self {
-        Self(UnsafeCell::new(MaybeUninit::uninit()))
-    }
-
-    fn get(&self) -> *mut T {
-        self.0.get().cast()
-    }
-}
-
-static PHASE: StaticU32 = StaticU32::new(ABSENT);
-static STATE: Global<State> = Global::new();
-static RUNTIME: Global<Runtime> = Global::new();
-static HOOKS: Hooks = Hooks::new(on_thread_end, on_fork);
+/// Made and cleared only together with the runtime, which refers to it.
+static STATE: Once<State> = Once::new();
+static RUNTIME: Once<Runtime> = Once::new();
+// SAFETY: each takes a pointer only from the installed backend, which alone is given them.
+static HOOKS: Hooks = unsafe { Hooks::new(on_thread_end, on_fork, Some(on_exit)) };
 
 /// Why [`install`] failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,12 +49,24 @@ impl core::error::Error for InstallError {}
 ///
 /// If there is a runtime already, or no memory for one.
 pub fn install(backend: &'static dyn Backend, config: Config) -> Result<(), InstallError> {
-    let runtime = start(backend, config, settings::read)?;
+    install_with(backend, || config)
+}
+
+fn install_with(
+    backend: &'static dyn Backend,
+    config: impl FnOnce() -> Config,
+) -> Result<(), InstallError> {
+    let runtime = start(backend, config, |state| {
+        backend.watch(&HOOKS);
+        let mut runtime = Runtime::new(state, Options::read(state));
+        runtime.region_settings = runtime.options.affect_regions.then_some(RegionSettings::ALL);
+        runtime
+    })?;
     if let Some(verbose) = runtime.options.display_environment {
         runtime.display_environment(verbose);
     }
     if runtime.options.places.is_some() {
-        current().bind_initial_thread();
+        current().place();
     }
     Ok(())
 }
@@ -86,33 +80,36 @@ pub fn install_without_settings(
     backend: &'static dyn Backend,
     config: Config,
 ) -> Result<(), InstallError> {
-    start(backend, config, |_| Options::plain()).map(drop)
+    install_bare(backend, config).map(|()| backend.watch(&HOOKS))
+}
+
+/// As [`install_without_settings`], for a backend that calls no hooks, so that they are not linked.
+///
+/// # Errors
+///
+/// As for [`install`].
+pub fn install_bare(backend: &'static dyn Backend, config: Config) -> Result<(), InstallError> {
+    start(backend, || config, |state| Runtime::new(state, Options::plain())).map(drop)
 }
 
 fn start(
     backend: &'static dyn Backend,
-    config: Config,
-    read: fn(&'static State) -> Options,
+    config: impl FnOnce() -> Config,
+    make: impl FnOnce(&'static State) -> Runtime,
 ) -> Result<&'static Runtime, InstallError> {
-    // Acquire pairs with the Release in `shutdown`.
-    if PHASE.compare_exchange(ABSENT, CHANGING, Acquire, Relaxed).is_err() {
-        return Err(InstallError::AlreadyInstalled);
-    }
-    // SAFETY: the phase makes this the only thread that uses the globals.
-    let runtime = unsafe {
-        STATE.get().write(State::new(backend, config));
-        let state = state_unchecked();
+    let mut is_new = false;
+    let runtime = RUNTIME.get_or_try_init(backend, || {
+        is_new = true;
+        // SAFETY: with no runtime, nothing refers to a state. One is left by an attempt that failed,
+        // or that a `fork` cut short.
+        unsafe { STATE.clear() };
+        let state = STATE.get_or_init(backend, || State::new(backend, config()));
         if !state.has_memory() {
-            PHASE.store(ABSENT, Release);
             return Err(InstallError::NoMemory);
         }
-        RUNTIME.get().write(Runtime::new(state, read(state)));
-        &*RUNTIME.get()
-    };
-    backend.watch(&HOOKS);
-    // Pairs with the Acquire in `installed`.
-    PHASE.store(READY, Release);
-    Ok(runtime)
+        Ok(make(state))
+    })?;
+    is_new.then_some(runtime).ok_or(InstallError::AlreadyInstalled)
 }
 
 /// Ends the workers and frees all the runtime's memory. Another backend can then be installed.
@@ -122,17 +119,13 @@ fn start(
 /// No region or task is under way, and no reference from [`state`] is used again. Every other
 /// thread that has used the runtime has ended, or has called [`thread_ended`].
 pub unsafe fn shutdown() {
-    if PHASE.compare_exchange(READY, CHANGING, Acquire, Relaxed).is_err() {
-        return;
-    }
-    // SAFETY: the caller's promise.
+    let Some(runtime) = RUNTIME.get() else { return };
+    // SAFETY: no other thread uses the runtime, and this one has forgotten it by the time it is dropped.
     unsafe {
-        (*RUNTIME.get()).clear();
-        state_unchecked().backend().set_tls(core::ptr::null_mut());
-        RUNTIME.get().drop_in_place();
-        STATE.get().drop_in_place();
+        runtime.clear();
+        runtime.state.backend().set_tls(core::ptr::null_mut());
+        RUNTIME.clear();
     }
-    PHASE.store(ABSENT, Release);
 }
 
 /// Ends the calling thread's workers and frees what the runtime holds for it.
@@ -145,81 +138,77 @@ pub unsafe fn shutdown() {
 /// The caller is not inside a worksharing construct, a `taskgroup` or a call of the runtime, and
 /// all its tasks are complete.
 pub unsafe fn thread_ended() {
-    if let Some(runtime) = installed() {
-        // SAFETY: the pointer is the calling thread's.
-        unsafe { on_thread_end(runtime.state.backend().get_tls()) };
+    if let Some((runtime, Some(base))) = RUNTIME.get().map(|runtime| (runtime, base(runtime))) {
+        // SAFETY: it is the calling thread's pointer.
+        unsafe { runtime.detach(base) };
     }
 }
 
 /// Tells the runtime that this is the child of a `fork`, in which its workers do not exist.
 ///
-/// The `linux` backend does this itself.
+/// On Linux, the `linux` and `std` backends do this themselves.
 ///
 /// # Safety
 ///
 /// The caller is the only thread.
 pub unsafe fn forked() {
-    // SAFETY: the caller's promise.
+    // SAFETY: there is no other thread, which is all that the hook needs.
     unsafe { on_fork() };
 }
 
+/// The calling thread's base member, if it has used the runtime.
+fn base(runtime: &Runtime) -> Option<Ref<Member>> {
+    // SAFETY: the runtime sets a thread's pointer to its base member, and clears it before freeing that.
+    unsafe { Ref::from_raw(runtime.state.backend().get_tls().cast()) }
+}
+
 unsafe extern "C" fn on_thread_end(pointer: *mut c_void) {
-    // SAFETY: a thread's pointer is null or its base member.
+    // SAFETY: the pointer was the thread's, so is its base member, and the thread is ending.
     unsafe {
-        if let Some((runtime, base)) = installed().zip(Ref::from_raw(pointer.cast())) {
+        if let Some((runtime, base)) = RUNTIME.get().zip(Ref::<Member>::from_raw(pointer.cast())) {
+            // The system may have cleared it already.
+            runtime.state.backend().set_tls(pointer);
+            base.abandon_regions();
             runtime.detach(base);
+            runtime.state.backend().set_tls(core::ptr::null_mut());
         }
     }
 }
 
+/// Workers are left as they are. Code that runs later in `exit` may still use them and their
+/// `threadprivate` data, and their own destructors could find what they need already destroyed.
+extern "C" fn on_exit() {
+    if let Some((runtime, Some(base))) = RUNTIME.get().map(|runtime| (runtime, base(runtime))) {
+        runtime.end_initial_task(base);
+    }
+}
+
 unsafe extern "C" fn on_fork() {
-    if let Some(state) = state() {
-        // SAFETY: there is no other thread, and a thread's pointer is null or its base member.
-        unsafe { (*RUNTIME.get()).after_fork(Ref::from_raw(state.backend().get_tls().cast())) };
+    if let Some(runtime) = RUNTIME.get() {
+        // SAFETY: the hook is called in the child of a `fork`, where there is no other thread.
+        unsafe { runtime.after_fork(base(runtime)) };
     }
 }
 
 /// The state of the installed backend, if there is one.
 pub fn state() -> Option<&'static State> {
-    installed().map(Runtime::state)
+    RUNTIME.get().map(Runtime::state)
 }
 
-/// # Safety
-///
-/// A runtime is installed, or the caller is installing one.
-#[inline]
-pub unsafe fn state_unchecked() -> &'static State {
-    // SAFETY: the caller's promise.
-    unsafe { &*STATE.get() }
-}
-
-#[inline]
-fn installed() -> Option<&'static Runtime> {
-    // SAFETY: it is written before the phase is `READY`, and stays until `shutdown`.
-    (PHASE.load(Acquire) == READY).then(|| unsafe { &*RUNTIME.get() })
-}
-
-/// The installed runtime. With feature `std`, the default one is installed if there is none.
+/// The installed runtime. With feature `std` or `libc`, one is installed if there is none.
 #[inline]
 pub fn runtime() -> &'static Runtime {
-    installed().unwrap_or_else(install_default)
+    RUNTIME.get().unwrap_or_else(install_default)
 }
 
 #[cold]
 fn install_default() -> &'static Runtime {
-    #[cfg(feature = "std")]
-    loop {
-        use bomp_backend::Std;
-        if let Err(error @ InstallError::NoMemory) = install(&Std, Std::config()) {
-            panic!("{error}");
-        }
-        match installed() {
-            Some(runtime) => return runtime,
-            None => std::thread::yield_now(),
-        }
-    }
-    #[cfg(not(feature = "std"))]
-    panic!("OpenMP was used before a backend was installed")
+    let Some((backend, config)) = default_backend() else {
+        panic!("OpenMP was used before a backend was installed")
+    };
+    // It fails if another thread was first.
+    let _ = install_with(backend, config);
+    RUNTIME.get().unwrap_or_else(|| fatal(backend, format_args!("{}", InstallError::NoMemory)))
 }
 
 /// The calling thread's place in its innermost team.

@@ -28,6 +28,7 @@ mod share;
 mod sleep;
 mod task;
 mod team;
+mod topology;
 
 pub use api::{Parallel, Scope, Shared, Thread, critical, join, scope};
 pub use bomp_backend as backend;
@@ -43,7 +44,7 @@ pub mod __private {
     pub use crate::allocator::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap};
     pub use crate::cancel::Construct;
     pub use crate::console::{fatal, say, warn};
-    pub use crate::install::{active, current, runtime};
+    pub use crate::install::{active, current, install_bare, runtime};
     pub use crate::league::League;
     pub use crate::member::Member;
     pub use crate::nest_lock::NestLock;

@@ -47,6 +47,9 @@ pub struct Member {
     pub(crate) serial: Cell<Option<Ref<Team>>>,
     /// In a root: the team for its outermost regions, so that `threadprivate` data persists.
     pub(crate) hot: Cell<Option<Ref<Team>>>,
+    /// In a base member: the idle teams for its nested regions. Workers inherit affinity, priority
+    /// and more from the thread that starts them, so no other thread uses these.
+    pub(crate) spares: Cell<Option<Ref<Team>>>,
     pub(crate) share: Share,
     pub(crate) placement: Placement,
     pub(crate) stock: Stock,
@@ -93,6 +96,7 @@ impl Member {
             is_root: Cell::new(false),
             serial: Cell::new(None),
             hot: Cell::new(None),
+            spares: Cell::new(None),
             share: Share::new(),
             placement: Placement::default(),
             stock: Stock::default(),

@@ -3,7 +3,7 @@
 use core::ffi::c_void;
 use core::mem::transmute;
 
-use bomp_backend::__private::{Message, Work};
+use bomp_backend::__private::{Ending, Message, Work};
 use bomp_backend::{Bind, Kind, Position, Refusal, TaskControls};
 
 use crate::member::Member;
@@ -42,11 +42,13 @@ impl Region {
 }
 
 impl Work for Team {
+    const RETIRES: bool = true;
+
     unsafe fn enter(&self, index: u32) {
-        // SAFETY: a member is enrolled before its thread is hired, and outlives it.
+        // SAFETY: a member is enrolled before its thread starts, and outlives it.
         unsafe {
             let member = self.member(index);
-            member.placement.forget_thread();
+            member.placement.start(member.state.backend());
             member.state.backend().set_tls(member.this().pointer().as_ptr().cast());
         }
     }
@@ -63,6 +65,12 @@ impl Work for Team {
     unsafe fn epilogue(&self, index: u32) {
         // SAFETY: the index is in the region.
         unsafe { self.member(index) }.closing_barrier();
+    }
+
+    unsafe fn is_replaceable(&self, index: u32) -> bool {
+        // SAFETY: the worker was in the last region.
+        let (member, backend) = (unsafe { self.member(index) }, self.runtime.state.backend());
+        !backend.may_have_thread_data() && member.placement.binding.is_as_given(backend)
     }
 }
 
@@ -93,15 +101,15 @@ impl Member {
     pub unsafe fn fork(&self, region: &Region) -> Ref<Member> {
         let (mut controls, outer) = (self.controls(), self.position());
         let wanted = controls.task.team_size(region.threads, outer, self.state.processors());
-        let staffed = if wanted > 1 { self.staff(wanted, &controls.task) } else { None };
-        let (team, size) = staffed.unwrap_or_else(|| (self.serial_team(), 1));
+        let acquired = if wanted > 1 { self.acquire_team(wanted, &controls.task) } else { None };
+        let (team, size) = acquired.unwrap_or_else(|| (self.serial_team(), 1));
         let primary = team.primary();
 
-        let options = &team.runtime.options;
-        if options.elaborate.is_some() {
-            controls.task.bind = options.policy(controls.task.bind, region.bind);
-            update(&team.bind, controls.task.bind);
-            options.descend(&mut controls.task, outer.level.saturating_add(1));
+        if let Some(settings) = &team.runtime.region_settings {
+            // A copy, so that the usual path keeps the controls in registers.
+            let mut task = controls.task;
+            update(&team.bind, (settings.before_fork)(self, &mut task, region.bind));
+            controls.task = task;
         }
         let previous = team.position.get().size;
         if size > previous {
@@ -117,7 +125,7 @@ impl Member {
             reductions.allocate(&team.runtime, size);
         }
         if size > 1 {
-            // SAFETY: the team is this thread's, and `staff` hired that many.
+            // SAFETY: `acquire_team` locked the pool, and counted that many threads in it.
             unsafe { team.pool.fork(size, [region.body as *const (), region.data.cast()]) };
         }
         primary.is_initial.set(false);
@@ -151,7 +159,8 @@ impl Member {
         let outer = unsafe { team.outer.get().unwrap_unchecked() };
         self.base.get().active.set(outer);
         if is_parallel {
-            outer.shelve(team);
+            // SAFETY: the round is over.
+            unsafe { outer.release_team(team) };
         }
     }
 
@@ -159,12 +168,52 @@ impl Member {
     pub fn pause(&self) -> bool {
         let is_outside = self.position().level == 0;
         if is_outside {
-            if let Some(team) = self.base.get().hot.take() {
-                self.runtime().keep_spare(team);
+            while let Some(team) = self.base.get().take_idle_team() {
+                // SAFETY: it is idle, and this thread held the only reference to it.
+                unsafe { Team::destroy(team, Ending::Join) };
             }
-            self.runtime().release_spares();
         }
         is_outside
+    }
+
+    /// Takes any of the teams that this base member keeps for its next regions.
+    pub(crate) fn take_idle_team(&self) -> Option<Ref<Team>> {
+        self.hot.take().or_else(|| self.take_spare())
+    }
+
+    fn take_spare(&self) -> Option<Ref<Team>> {
+        self.spares.get().inspect(|team| self.spares.set(team.next.get()))
+    }
+
+    /// Ends the regions that `pthread_cancel` or `pthread_exit` took this base member's thread out of,
+    /// so that their workers can be freed. It gives up on a team that still needs the thread, at a
+    /// barrier or for its tasks.
+    ///
+    /// # Safety
+    ///
+    /// This is the caller's base member, and no code of those regions will run on the thread again.
+    pub(crate) unsafe fn abandon_regions(&self) {
+        /// How often to look whether the workers are done, with a brief sleep between.
+        const POLLS: u32 = 2000;
+        while let Some(primary) = Some(self.active.get()).filter(|&active| active != self.this()) {
+            let team = primary.team;
+            let has_tasks = primary.in_explicit_task() || !primary.has_no_descendants();
+            let Some(outer) = team.outer.get().filter(|_| !has_tasks) else { return };
+            if primary.size() > 1 {
+                // SAFETY: an active member other than the base is a primary, whose `fork` started a round.
+                unsafe {
+                    for _ in (0..POLLS).take_while(|_| !team.pool.can_join()) {
+                        self.state.sleep_briefly();
+                    }
+                    if !team.pool.can_join() {
+                        return;
+                    }
+                    team.pool.join();
+                    outer.release_team(team);
+                }
+            }
+            self.active.set(outer);
+        }
     }
 
     #[inline]
@@ -182,8 +231,8 @@ impl Member {
         self.implicit.set_controls(None);
         self.implicit.mark.set(self.deque.end());
         self.share.forget_first_slot();
-        if let Some(take_place) = self.runtime().options.elaborate {
-            take_place(self);
+        if let Some(settings) = &self.runtime().region_settings {
+            (settings.on_entry)(self);
         }
         if let Some(prelude) = self.team.prelude.get() {
             self.start_loop(&prelude);
@@ -205,19 +254,23 @@ impl Member {
         self.team.position.get().active_level == 0 && self.base.get().is_root.get()
     }
 
-    /// Finds a team of two or more, and of `wanted` threads if it can.
+    /// Finds a team of two or more, and of `wanted` threads if it can, and locks its pool.
     #[inline]
-    fn staff(&self, wanted: u32, controls: &TaskControls) -> Option<(Ref<Team>, u32)> {
+    fn acquire_team(&self, wanted: u32, controls: &TaskControls) -> Option<(Ref<Team>, u32)> {
         let is_limited = controls.thread_limit != TaskControls::NO_LIMIT;
         let hot = if self.keeps_team_hot() { self.base.get().hot.take() } else { None };
+        hot.inspect(|team| team.pool.lock());
         match hot {
-            Some(team) if !is_limited && team.pool.threads() >= wanted => Some((team, wanted)),
-            _ => self.recruit(hot, wanted, is_limited.then_some(controls.thread_limit)),
+            // SAFETY: the pool has just been locked.
+            Some(team) if !is_limited && unsafe { team.pool.threads() } >= wanted => {
+                Some((team, wanted))
+            }
+            _ => self.prepare_team(hot, wanted, is_limited.then_some(controls.thread_limit)),
         }
     }
 
     #[inline(never)]
-    fn recruit(
+    fn prepare_team(
         &self,
         hot: Option<Ref<Team>>,
         wanted: u32,
@@ -228,12 +281,15 @@ impl Member {
             return None;
         }
         // An outermost team is new, so that its threads' `threadprivate` data starts afresh.
-        let spare = || if self.keeps_team_hot() { None } else { runtime.take_spare() };
+        let spare = || if self.keeps_team_hot() { None } else { self.base.get().take_spare() };
         // SAFETY: the runtime outlives all its teams.
         let Some(team) = hot.or_else(spare).or_else(|| unsafe { Team::create(runtime) }) else {
             runtime.short_of_threads(wanted, 1, Refusal::Memory);
             return None;
         };
+        if hot.is_none() {
+            team.pool.lock();
+        }
         let wanted = limit.map_or(wanted, |limit| {
             team.charged.set(self.team.initial.get().charge(wanted - 1, limit));
             team.charged.get() + 1
@@ -241,16 +297,19 @@ impl Member {
         while team.enrolled() < wanted && team.enrol() {}
         let enrolled = team.enrolled().min(wanted);
         let mut outcome = if enrolled < wanted { Err(Refusal::Memory) } else { Ok(()) };
-        if team.pool.threads() < enrolled {
-            // SAFETY: the team is this thread's, and `fork` starts a round if there are workers.
-            outcome = unsafe { team.pool.grow(enrolled, self.first_processor()) }.and(outcome);
-        }
-        let size = team.pool.threads().min(wanted);
+        // SAFETY: the pool is locked and idle, and `fork` starts a round if there are workers.
+        let size = unsafe {
+            if team.pool.threads() < enrolled {
+                outcome = team.pool.grow(enrolled, self.first_processor()).and(outcome);
+            }
+            team.pool.threads().min(wanted)
+        };
         if let Err(cause) = outcome {
             runtime.short_of_threads(wanted, size, cause);
         }
         if size == 1 {
-            self.shelve(team);
+            // SAFETY: no round was started.
+            unsafe { self.release_team(team) };
             return None;
         }
         Some((team, size))
@@ -262,16 +321,22 @@ impl Member {
         index * (self.state.processors() / size).max(1)
     }
 
-    /// Puts away a team that this member staffed.
+    /// Puts away a team, and unlocks its pool.
+    ///
+    /// # Safety
+    ///
+    /// This member acquired it, and no round is under way.
     #[inline]
-    fn shelve(&self, team: Ref<Team>) {
+    unsafe fn release_team(&self, team: Ref<Team>) {
         if team.charged.get() != 0 {
             self.team.initial.get().busy.fetch_sub(team.charged.replace(0), Relaxed);
         }
-        let hot = self.keeps_team_hot();
-        let spare = if hot { self.base.get().hot.replace(Some(team)) } else { Some(team) };
+        let (base, hot) = (self.base.get(), self.keeps_team_hot());
+        // SAFETY: `acquire_team` locked the pool on this thread.
+        unsafe { team.pool.unlock(hot) };
+        let spare = if hot { base.hot.replace(Some(team)) } else { Some(team) };
         if let Some(spare) = spare {
-            self.runtime().keep_spare(spare);
+            spare.next.set(base.spares.replace(Some(spare)));
         }
     }
 }
@@ -290,7 +355,7 @@ impl Team {
     fn admit(&self, indices: core::ops::Range<u32>) {
         let primary = self.primary();
         for index in indices {
-            // SAFETY: `recruit` enrolled the region's members.
+            // SAFETY: `prepare_team` enrolled the region's members.
             let member = unsafe { self.member(index) };
             member.passed.set(primary.passed.get());
             member.share.follow(&primary.share);

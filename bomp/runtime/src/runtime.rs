@@ -1,16 +1,18 @@
-//! What all teams share: the settings, the threads that have called in, and idle teams.
+//! What all teams share: the settings and the threads that have called in.
 
 use core::cell::UnsafeCell;
 use core::ptr;
 
+use bomp_backend::__private::Ending;
 use bomp_backend::{Lock, Refusal, State};
 
 use crate::buffer::Buffer;
 use crate::console::{fatal, warn};
 use crate::member::Member;
+use crate::placement::RegionSettings;
 use crate::reference::Ref;
 use crate::registry::Registry;
-use crate::settings::Options;
+use crate::settings::{self, Options};
 use crate::sync::{AtomicBool, Cell, Relaxed};
 use crate::team::{Controls, Team};
 
@@ -23,13 +25,14 @@ type Teams = Cell<Option<Ref<Team>>>;
 pub struct Runtime {
     pub(crate) state: &'static State,
     pub(crate) options: Options,
-    pub(crate) lock: Lock,
+    pub(crate) region_settings: Option<RegionSettings>,
+    lock: Lock,
     /// The initial team of each thread that has called in.
     roots: Teams,
-    /// Teams with idle workers, for nested regions.
-    spares: Teams,
+    /// Those whose threads a `fork` left behind. They are listed so that leak checkers find them.
+    orphans: Teams,
     format: UnsafeCell<Option<Buffer<u8>>>,
-    pub(crate) registry: Registry,
+    registry: Registry,
     has_warned: AtomicBool,
 }
 
@@ -42,9 +45,10 @@ impl Runtime {
             state,
             format: UnsafeCell::new(options.affinity_format.take()),
             options,
+            region_settings: None,
             lock: Lock::new(),
             roots: Cell::new(None),
-            spares: Cell::new(None),
+            orphans: Cell::new(None),
             registry: Registry::default(),
             has_warned: AtomicBool::new(false),
         }
@@ -54,6 +58,38 @@ impl Runtime {
     #[inline]
     pub fn state(&self) -> &'static State {
         self.state
+    }
+
+    /// The number of places.
+    pub fn places(&self) -> u32 {
+        self.options.places.as_ref().map_or(0, |places| places.count())
+    }
+
+    /// The processors of a place, or none if there is no such place.
+    pub fn processors_of(&self, place: u32) -> &[u32] {
+        self.options.places.as_ref().and_then(|places| places.get(place)).unwrap_or_default()
+    }
+
+    /// Whether `target` regions must not run on the host.
+    pub fn must_offload(&self) -> bool {
+        self.options.must_offload()
+    }
+
+    /// Shows the settings with which programs start.
+    pub fn display_environment(&self, verbose: bool) {
+        let _ = self.affinity_format(|format| {
+            settings::display(self.state, &self.options, format, verbose)
+        });
+    }
+
+    /// Records an address that Fortran's `allocators` construct has handed out.
+    pub fn register_allocation(&self, address: usize) {
+        self.insist(|| self.registry.insert(self.state, address));
+    }
+
+    /// Forgets such an address, and says whether it was recorded.
+    pub fn unregister_allocation(&self, address: usize) -> bool {
+        self.registry.remove(self.state, address)
     }
 
     /// The control variables of an initial task.
@@ -122,17 +158,27 @@ impl Runtime {
         member
     }
 
-    /// Frees what the calling thread holds.
+    /// Ends the calling thread's initial task, unless it is inside a region or a task, and says
+    /// whether it did. This is the one thing done both as a thread ends and as the process exits.
+    pub(crate) fn end_initial_task(&self, base: Ref<Member>) -> bool {
+        let is_outside =
+            base.is_root.get() && base.active.get() == base && !base.in_explicit_task();
+        if is_outside {
+            base.finish_tasks();
+        }
+        is_outside
+    }
+
+    /// Frees what the calling thread holds, unless it is inside a region, whose team refers to that.
     ///
     /// # Safety
     ///
     /// `base` is the thread's pointer.
     pub(crate) unsafe fn detach(&self, base: Ref<Member>) {
-        // A thread that ends inside a region leaves a team that still refers to it.
-        if !base.is_root.get() || base.active.get() != base || base.in_explicit_task() {
+        if !self.end_initial_task(base) {
             return;
         }
-        let was_last = {
+        {
             let _guard = self.lock.lock(self.state);
             let mut link = &self.roots;
             while let Some(team) = link.get().filter(|&team| team != base.team) {
@@ -140,44 +186,26 @@ impl Runtime {
                 link = unsafe { &team.pointer().as_ref().next };
             }
             link.set(base.team.next.get());
-            self.roots.get().is_none()
-        };
+        }
         // SAFETY: the thread is outside all regions, and forgets its member.
         unsafe {
             self.state.backend().set_tls(ptr::null_mut());
-            Team::destroy(base.team);
-        }
-        // Idle workers would keep the process alive.
-        if was_last {
-            self.release_spares();
+            Team::destroy(base.team, Ending::Detach);
         }
     }
 
+    #[inline(never)]
     fn push(&self, list: &Teams, team: Ref<Team>) {
         let _guard = self.lock.lock(self.state);
         team.next.set(list.replace(Some(team)));
     }
 
+    #[inline(never)]
     fn pop(&self, list: &Teams) -> Option<Ref<Team>> {
         let _guard = self.lock.lock(self.state);
         let team = list.get()?;
         list.set(team.next.get());
         Some(team)
-    }
-
-    pub(crate) fn take_spare(&self) -> Option<Ref<Team>> {
-        self.pop(&self.spares)
-    }
-
-    pub(crate) fn keep_spare(&self, team: Ref<Team>) {
-        self.push(&self.spares, team);
-    }
-
-    pub(crate) fn release_spares(&self) {
-        while let Some(team) = self.take_spare() {
-            // SAFETY: a spare is idle, and is now this thread's alone.
-            unsafe { Team::destroy(team) };
-        }
     }
 
     /// Ends all workers and frees all teams.
@@ -187,11 +215,10 @@ impl Runtime {
     /// No region is under way, and no thread will use its pointer again.
     pub(crate) unsafe fn clear(&self) {
         while let Some(team) = self.pop(&self.roots) {
-            // SAFETY: the caller's promise.
-            unsafe { Team::destroy(team) };
+            // SAFETY: no region is under way, and the team has left the only list that held it.
+            unsafe { Team::destroy(team, Ending::Join) };
         }
-        self.release_spares();
-        self.clear_registry();
+        self.registry.clear(self.state);
     }
 
     /// Abandons the teams whose threads a `fork` left behind. Any of them may have been in the
@@ -200,17 +227,27 @@ impl Runtime {
     /// # Safety
     ///
     /// The caller is the only thread, and `base` is its pointer.
-    pub(crate) unsafe fn after_fork(&mut self, base: Option<Ref<Member>>) {
-        // SAFETY: the caller's promise.
-        unsafe { self.state.after_fork() };
-        self.lock = Lock::new();
-        self.spares.set(None);
-        self.roots.set(None);
-        if let Some(base) = base {
-            base.hot.set(None);
-            if base.is_root.get() {
-                self.push(&self.roots, base.team);
+    pub(crate) unsafe fn after_fork(&self, base: Option<Ref<Member>>) {
+        // SAFETY: there is no other thread. Each list and the registry change by single stores.
+        unsafe {
+            self.state.after_fork();
+            self.lock.reset();
+            self.registry.lock.reset();
+        }
+        let own = base.filter(|base| base.is_root.get()).map(|base| base.team);
+        while let Some(team) = self.pop(&self.roots) {
+            if Some(team) != own {
+                self.push(&self.orphans, team);
             }
+        }
+        own.inspect(|&team| self.push(&self.roots, team));
+        let Some(base) = base else { return };
+        while let Some(team) = base.take_idle_team() {
+            self.push(&self.orphans, team);
+        }
+        // The child may start another program, which would take one place for the whole machine.
+        if let Some(processors) = &self.options.processors {
+            base.placement.binding.unbind(self.state.backend(), processors);
         }
     }
 }

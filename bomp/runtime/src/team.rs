@@ -2,7 +2,7 @@
 
 use core::ptr::NonNull;
 
-use bomp_backend::__private::{RawPool, StableVec};
+use bomp_backend::__private::{Ending, RawPool, StableVec};
 use bomp_backend::{Bind, Position, TaskControls};
 
 use crate::league::League;
@@ -41,7 +41,7 @@ pub(crate) struct Team {
     pub(crate) charged: Cell<u32>,
     /// In an initial team: its place among teams.
     pub(crate) league: Cell<League>,
-    /// The next team in one of the runtime's lists.
+    /// The next team in a list of the runtime's, or among a thread's spares.
     pub(crate) next: Cell<Option<Ref<Team>>>,
     /// Members that sleep on their parker, or are about to.
     pub(crate) sleepers: AtomicU32,
@@ -99,7 +99,7 @@ impl Team {
             if team.enrol() {
                 return Some(team);
             }
-            Self::destroy(team);
+            Self::destroy(team, Ending::Join);
         }
         None
     }
@@ -110,7 +110,7 @@ impl Team {
     ///
     /// No region is under way in it, and it is not used again.
     #[cold]
-    pub(crate) unsafe fn destroy(team: Ref<Self>) {
+    pub(crate) unsafe fn destroy(team: Ref<Self>, ending: Ending) {
         let state = team.runtime.state;
         // A recursive program leaves a long chain of serial teams, so this is a loop.
         let mut doomed = Some(team);
@@ -119,10 +119,11 @@ impl Team {
             doomed = team.next.get();
             // SAFETY: the caller's promise, which covers the teams that its members keep.
             unsafe {
-                team.pool.shut_down();
+                team.pool.shut_down(ending);
                 team.backlog.wait_for_visitors(state);
                 for member in team.all_members() {
-                    for kept in [member.serial.get(), member.hot.get()].into_iter().flatten() {
+                    let idle = core::iter::from_fn(|| member.take_idle_team());
+                    for kept in idle.chain(member.serial.get()) {
                         kept.next.set(doomed.replace(kept));
                     }
                     member.free_task_memory();

@@ -7,8 +7,8 @@ use core::sync::atomic::AtomicU32;
 use core::time::Duration;
 use core::{fmt, ptr};
 
-use super::errno::keeping_errno;
-use super::{machine, tls};
+use super::caller::{keeping_errno, undisturbed};
+use super::{affinity, elf_tls, environment, hooks, quota, thread, tls, topology};
 use crate::{
     Backend, Config, Entry, Fact, Futex, Hooks, Kind, Processor, Refusal, Sleep, ThreadId,
 };
@@ -19,26 +19,24 @@ use crate::{
 pub struct Linux;
 
 impl Linux {
-    /// This machine: the processors that the calling thread may use, and by default a thread for
-    /// each, or fewer to fit a cgroup's CPU quota.
+    /// This machine: the processors that the calling thread or the main thread may use, and by default
+    /// a thread for each, or fewer to fit a cgroup's CPU quota.
     pub fn config() -> Config {
-        machine::config()
+        let processors = affinity::survey();
+        Config::new(processors).threads(quota::processors("").unwrap_or(processors).min(processors))
     }
-}
 
-struct Start {
-    entry: Entry,
-    argument: *mut c_void,
-}
-
-extern "C" fn thread_main(start: *mut c_void) -> *mut c_void {
-    // SAFETY: `thread_create` passed a `Start` from `malloc`, and its caller vouched for the entry.
-    unsafe {
-        let Start { entry, argument } = start.cast::<Start>().read();
-        libc::free(start);
-        entry(argument);
+    /// Notes the OpenMP settings that are in the environment, so that one which is removed before
+    /// the runtime is installed still counts.
+    pub fn remember_settings() {
+        keeping_errno(|| environment::remember(&Self));
     }
-    ptr::null_mut()
+
+    /// Runs `call` with `errno` kept, and with `pthread_cancel` put off until afterwards.
+    #[doc(hidden)]
+    pub fn undisturbed<R>(call: impl FnOnce() -> R) -> R {
+        undisturbed(call)
+    }
 }
 
 // SAFETY: each method is the system call or libc function with the same contract.
@@ -59,39 +57,8 @@ unsafe impl Backend for Linux {
         stack_size: usize,
         _processor: u32,
     ) -> Result<ThreadId, Refusal> {
-        let mut attributes = MaybeUninit::uninit();
-        let mut thread = MaybeUninit::uninit();
-        // SAFETY: the attributes are initialised before use and destroyed after. `start` belongs
-        // to the new thread if there is one, and is freed here if not.
-        unsafe {
-            let start = libc::malloc(size_of::<Start>());
-            if start.is_null() {
-                return Err(Refusal::Memory);
-            }
-            start.cast::<Start>().write(Start { entry, argument });
-            let attributes = attributes.as_mut_ptr();
-            libc::pthread_attr_init(attributes);
-            let mut error = match stack_size {
-                0 => 0,
-                size => {
-                    libc::pthread_attr_setstacksize(attributes, size.max(libc::PTHREAD_STACK_MIN))
-                }
-            };
-            if error == 0 {
-                error = libc::pthread_create(thread.as_mut_ptr(), attributes, thread_main, start);
-            }
-            libc::pthread_attr_destroy(attributes);
-            if error == 0 {
-                return Ok(ThreadId(thread.assume_init() as usize));
-            }
-            libc::free(start);
-            Err(match error {
-                libc::EAGAIN => Refusal::Limit,
-                libc::ENOMEM => Refusal::Memory,
-                libc::EINVAL => Refusal::StackSize,
-                other => Refusal::Other(other),
-            })
-        }
+        // SAFETY: `create` requires what this method does.
+        unsafe { thread::create(entry, argument, stack_size) }
     }
 
     fn sleep(&self) -> Sleep<'_> {
@@ -113,16 +80,37 @@ unsafe impl Backend for Linux {
     }
 
     unsafe fn thread_join(&self, thread: ThreadId) {
-        // SAFETY: the caller promises a thread that has not been joined.
-        unsafe { libc::pthread_join(thread.0 as libc::pthread_t, ptr::null_mut()) };
+        // SAFETY: a thread from `thread_create` is joined or detached once only.
+        unsafe { thread::finish(thread, true) };
+    }
+
+    unsafe fn thread_detach(&self, thread: ThreadId) -> bool {
+        // SAFETY: a thread from `thread_create` is joined or detached once only, and has begun.
+        unsafe { thread::finish(thread, false) };
+        true
+    }
+
+    fn may_have_thread_data(&self) -> bool {
+        // SAFETY: it takes no arguments and cannot fail.
+        let ignored = [tls::address(), unsafe { libc::__errno_location() }.cast_const().cast()];
+        tls::has_other_keys() || elf_tls::may_have_data(ignored)
+    }
+
+    fn process_id(&self) -> u32 {
+        // SAFETY: it takes no arguments and cannot fail.
+        unsafe { libc::getpid() as u32 }
+    }
+
+    fn affinity(&self, each: &mut dyn FnMut(u32)) {
+        affinity::of_caller().for_each(each);
     }
 
     fn set_numa(&self, processors: &[u32]) -> bool {
-        machine::bind(processors)
+        affinity::bind(processors)
     }
 
     fn topology(&self, index: u32) -> Processor {
-        machine::processor(index)
+        topology::describe("", affinity::allowed().nth(index as usize).unwrap_or(index))
     }
 
     fn nanos(&self) -> Option<u64> {
@@ -136,14 +124,7 @@ unsafe impl Backend for Linux {
     }
 
     fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
-        // SAFETY: `getenv` gives null or a string, which lasts until the environment is changed;
-        // whoever changes it must make sure that no other thread reads it.
-        unsafe {
-            let value = libc::getenv(name.as_ptr());
-            if !value.is_null() {
-                found(CStr::from_ptr(value).to_bytes());
-            }
-        }
+        environment::get(name, found);
     }
 
     fn message(&self, text: &str) {
@@ -152,7 +133,7 @@ unsafe impl Backend for Linux {
         }
         // SAFETY: the text is readable, and libc owns the stream. Going through the stream keeps
         // messages in order with the program's own.
-        unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stderr) };
+        undisturbed(|| unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stderr) });
     }
 
     fn describe(&self, fact: Fact, out: &mut dyn fmt::Write) -> fmt::Result {
@@ -164,15 +145,14 @@ unsafe impl Backend for Linux {
                 let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
                 out.write_str(name.to_str().unwrap_or_default())
             }
-            // SAFETY: it takes no arguments and cannot fail.
-            Fact::Process => write!(out, "{}", unsafe { libc::getpid() }),
+            Fact::Process => write!(out, "{}", self.process_id()),
             // SAFETY: it takes no arguments and cannot fail.
             Fact::Thread => write!(out, "{:#x}", unsafe { libc::pthread_self() } as usize),
         }
     }
 
     fn watch(&self, hooks: &'static Hooks) {
-        tls::watch(hooks);
+        hooks::watch(hooks);
     }
 
     fn abort(&self) -> ! {
@@ -181,9 +161,7 @@ unsafe impl Backend for Linux {
     }
 
     fn stack_limit(&self) -> Option<usize> {
-        let mut limit = None;
-        keeping_errno(|| limit = crate::backends::linux_stack::limit());
-        limit
+        undisturbed(crate::backends::linux_stack::limit)
     }
 }
 
@@ -230,7 +208,7 @@ unsafe impl GlobalAlloc for System {
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, _: Layout) {
-        // SAFETY: the caller promises that it came from `alloc`.
+        // SAFETY: `GlobalAlloc` is given back only what `alloc` gave, which came from libc.
         unsafe { libc::free(memory.cast()) };
     }
 }

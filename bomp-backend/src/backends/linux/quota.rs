@@ -1,29 +1,97 @@
 //! The CPU quota of the process's control group.
+//!
+//! `/proc/self/cgroup` gives the group's path within each hierarchy. `/proc/self/mountinfo` says where
+//! the hierarchy is mounted, and which group is at the top there: in a container, often its own.
 
-use super::sysfs::{numbers, read};
+use super::sysfs::{Path, numbers, pieces};
+
+/// The longest line that is read. Those of control groups are far shorter.
+const LINE: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Version {
+    One,
+    Two,
+}
+
+fn has_cpu(controllers: &str) -> bool {
+    controllers.split(',').any(|name| name == "cpu")
+}
 
 /// The processors that the tightest quota of the group and its ancestors comes to, rounded up.
-///
-/// A container may be shown its group's path on the host and yet have that group mounted as the
-/// top, which the walk upward also reaches. `root` goes before every path.
+/// `root` goes before every path.
 pub(super) fn processors(root: &str) -> Option<u32> {
-    let mut buffer = [0; 4096];
-    let groups = read(format_args!("{root}/proc/self/cgroup"), &mut buffer).split(|&b| b == b'\n');
-    let quotas = groups.filter_map(|line| {
-        let mut fields = line.splitn(3, |&byte| byte == b':').skip(1).map(str::from_utf8);
-        let (controllers, path) = (fields.next()?.ok()?, fields.next()?.ok()?);
-        let quota = |path: &str| match controllers {
-            "" => numbers(format_args!("{root}/sys/fs/cgroup{path}/cpu.max")),
-            _ if !controllers.split(',').any(|name| name == "cpu") => [None; 2],
-            _ => ["quota", "period"].map(|file| {
-                numbers(format_args!("{root}/sys/fs/cgroup/cpu{path}/cpu.cfs_{file}_us"))[0]
-            }),
+    let mut least = None;
+    pieces::<LINE>(format_args!("{root}/proc/self/cgroup"), b'\n', &mut |line| {
+        let mut fields = line.splitn(3, ':').skip(1);
+        let quota = match fields.next().zip(fields.next()) {
+            Some(("", group)) => of_group(root, Version::Two, group),
+            Some((controllers, group)) if has_cpu(controllers) => {
+                of_group(root, Version::One, group)
+            }
+            _ => None,
         };
-        let ancestors = core::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
-        let pairs = ancestors.map(quota).filter_map(|[time, period]| time.zip(period));
-        pairs.filter(|pair| pair.1 != 0).map(|(time, period)| time.div_ceil(period)).min()
+        least = least.into_iter().chain(quota).min();
     });
-    quotas.min().map(|count| count.clamp(1, u32::MAX.into()) as u32)
+    least.map(|count| count.clamp(1, u32::MAX.into()) as u32)
+}
+
+fn of_group(root: &str, version: Version, group: &str) -> Option<u64> {
+    // A group outside the process's namespace is below none of the groups that it can see.
+    if group.split('/').any(|name| name == "..") {
+        return None;
+    }
+    let (mut least, mut is_mounted) = (None, false);
+    pieces::<LINE>(format_args!("{root}/proc/self/mountinfo"), b'\n', &mut |line| {
+        let Some((top, directory)) = mount(line, version) else { return };
+        let below = group.strip_prefix(top.trim_end_matches('/'));
+        if let Some(below) = below.filter(|below| below.is_empty() || below.starts_with('/')) {
+            least = least.into_iter().chain(tightest(root, &directory, version, below)).min();
+            is_mounted = true;
+        }
+    });
+    // Some sandboxes list no mounts. Walking up from the usual place reaches whichever group is on top.
+    let usual = if version == Version::One { "/sys/fs/cgroup/cpu" } else { "/sys/fs/cgroup" };
+    if is_mounted { least } else { tightest(root, usual, version, group) }
+}
+
+/// The top group and the directory of a mount, if it is of the hierarchy.
+fn mount(line: &str, version: Version) -> Option<(Path, Path)> {
+    let mut fields = line.split(' ');
+    let (top, directory) = (fields.nth(3)?, fields.next()?);
+    let mut fields = fields.skip_while(|&field| field != "-").skip(1);
+    let is_wanted = match (version, fields.next()?) {
+        (Version::One, "cgroup") => has_cpu(fields.nth(1)?),
+        (Version::Two, "cgroup2") => true,
+        _ => false,
+    };
+    if is_wanted { unescape(top).zip(unescape(directory)) } else { None }
+}
+
+/// `mountinfo` writes a space, a tab, a newline or a backslash as `\` and three octal digits.
+fn unescape(field: &str) -> Option<Path> {
+    let mut parts = field.split('\\');
+    let mut path = Path::try_from(parts.next()?).ok()?;
+    for part in parts {
+        let (code, rest) = part.split_at_checked(3)?;
+        path.push(u8::from_str_radix(code, 8).ok()?.into()).and(path.push_str(rest)).ok()?;
+    }
+    Some(path)
+}
+
+/// The least quota from `group`, below the mount at `directory`, up to the top of that mount.
+fn tightest(root: &str, directory: &str, version: Version, group: &str) -> Option<u64> {
+    // With no limit, the time is `max` or `-1`.
+    let quota = |group: &str| match version {
+        Version::Two => numbers(format_args!("{root}{directory}{group}/cpu.max")),
+        Version::One => ["quota", "period"]
+            .map(|file| numbers(format_args!("{root}{directory}{group}/cpu.cfs_{file}_us"))[0]),
+    };
+    let ancestors = core::iter::successors(Some(group.trim_end_matches('/')), |group| {
+        Some(group.rsplit_once('/')?.0)
+    });
+    let pairs = ancestors.map(quota).filter_map(|[time, period]| time.zip(period));
+    pairs.filter(|pair| pair.1 != 0).map(|(time, period)| time.div_ceil(period)).min()
 }
 
 #[cfg(test)]
@@ -58,5 +126,37 @@ mod tests {
             quota(groups, &[("cpu/cpu.cfs_quota_us", time), ("cpu/cpu.cfs_period_us", "100000\n")])
         };
         assert_eq!((with("150000\n"), with("-1\n")), (Some(2), None));
+    }
+
+    fn mounted(group: &str, top: &str) -> Option<u32> {
+        let mounts = std::format!(
+            "1 0 0:1 / / rw - overlay overlay rw,lowerdir={}\n\
+             2 1 0:2 / /cg/cpuset rw shared:1 - cgroup cgroup rw,cpuset\n\
+             3 1 0:3 {top} /cg/cpu\\040acct rw shared:2 master:3 - cgroup cgroup rw,cpuacct,cpu\n",
+            "/layer:".repeat(1000)
+        );
+        let root = super::super::sysfs::fixture([
+            ("proc/self/cgroup", &*std::format!("2:cpuset:/\n3:cpuacct,cpu:{group}\n0::/\n")),
+            ("proc/self/mountinfo", &mounts),
+            ("cg/cpu acct/cpu.cfs_quota_us", "600000\n"),
+            ("cg/cpu acct/cpu.cfs_period_us", "100000\n"),
+            ("cg/cpu acct/job/cpu.cfs_quota_us", "100000\n"),
+            ("cg/cpu acct/job/cpu.cfs_period_us", "50000\n"),
+        ]);
+        super::processors(root.path().to_str().unwrap())
+    }
+
+    #[test]
+    fn a_hierarchy_may_be_mounted_anywhere_and_from_any_group() {
+        assert_eq!(mounted("/job/step", "/"), Some(2));
+        assert_eq!(mounted("/docker/1f", "/docker/1f"), Some(6));
+        assert_eq!(mounted("/docker/1f/job", "/docker/1f"), Some(2));
+        assert_eq!(mounted("/a\\x2db/job", "/a\\134x2db"), Some(2));
+    }
+
+    #[test]
+    fn the_quota_of_a_group_that_is_no_ancestor_does_not_count() {
+        assert_eq!(mounted("/docker/1f0", "/docker/1f"), None);
+        assert_eq!(mounted("/../other", "/"), None);
     }
 }

@@ -1,14 +1,13 @@
-//! The pointer of each thread, and the calls made when a thread ends or the process forks.
+//! The pointer of each thread.
 //!
 //! A POSIX key holds the pointer, for the sake of its destructor. On x86-64 and AArch64 a copy
 //! stands in one word of initial-exec storage, where reading it takes two instructions.
 
 use core::ffi::c_void;
-use core::ptr;
+use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{AcqRel, Acquire};
-use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use crate::Hooks;
+use super::hooks::thread_ended;
 
 /// The word's name, which has the version in it so that two versions can be linked together.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -25,7 +24,6 @@ macro_rules! symbol {
 
 /// The key plus one, or zero until it is made.
 static KEY: AtomicUsize = AtomicUsize::new(0);
-static HOOKS: AtomicPtr<Hooks> = AtomicPtr::new(ptr::null_mut());
 
 fn key() -> libc::pthread_key_t {
     // Acquire pairs with the exchange below.
@@ -51,30 +49,21 @@ fn key() -> libc::pthread_key_t {
     (known - 1) as libc::pthread_key_t
 }
 
-fn hooks() -> Option<&'static Hooks> {
-    // SAFETY: only `watch` stores here, and Acquire pairs with its swap.
-    unsafe { HOOKS.load(Acquire).as_ref() }
-}
-
-unsafe extern "C" fn thread_ended(pointer: *mut c_void) {
-    if let Some(hooks) = hooks() {
-        // SAFETY: the thread is ending, and this was its pointer.
-        unsafe { (hooks.thread_ended)(pointer) };
+/// Whether the calling thread has a value under any key but the one here.
+pub(super) fn has_other_keys() -> bool {
+    // SAFETY: glibc and musl both give null for a key below the limit that has not been made.
+    unsafe {
+        let mut keys = 0..libc::sysconf(libc::_SC_THREAD_KEYS_MAX).max(0) as libc::pthread_key_t;
+        keys.any(|other| other != key() && !libc::pthread_getspecific(other).is_null())
     }
 }
 
-unsafe extern "C" fn forked() {
-    if let Some(hooks) = hooks() {
-        // SAFETY: libc calls this in the child, before `fork` returns.
-        unsafe { (hooks.forked)() };
-    }
-}
-
-pub(super) fn watch(hooks: &'static Hooks) {
-    if HOOKS.swap(ptr::from_ref(hooks).cast_mut(), AcqRel).is_null() {
-        // SAFETY: the handler may run in any child.
-        unsafe { libc::pthread_atfork(None, None, Some(forked)) };
-    }
+/// An address in this module's thread-local storage, or null if it has none.
+pub(super) fn address() -> *const u8 {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    return word().cast();
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    core::ptr::null()
 }
 
 pub(super) fn set(pointer: *mut c_void) {

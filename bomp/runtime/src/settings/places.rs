@@ -4,8 +4,8 @@ use bomp_backend::Processor;
 use ucs_config::{ValueError, choice};
 
 use super::values::{Number, cut, leading_number, state, value};
-use crate::affinity::runs;
 use crate::buffer::Buffer;
+use crate::console::runs;
 
 /// The most processors in all places together, and one more than the highest number of one.
 const MOST: usize = 1 << 16;
@@ -17,6 +17,8 @@ pub(crate) struct Places {
     processors: Buffer<u32>,
     /// Where each place ends among the processors.
     ends: Buffer<u32>,
+    /// How many more were listed, which had no processor that the process may use.
+    pub(super) left_out: u32,
 }
 
 choice! {
@@ -36,14 +38,37 @@ impl Unit {
     }
 }
 
+/// The processors that the process may use, in the backend's order.
+#[inline(never)]
+pub(super) fn machine() -> Parsed<Buffer<Processor>> {
+    let mut all = Buffer::new(state());
+    (0..state().processors()).try_for_each(|index| all.push(state().backend().topology(index)))?;
+    Ok(all)
+}
+
+/// The processors socket by socket, and within that by node, cache and core, so that places with
+/// neighbouring numbers share the most. Systems often number the threads of a core far apart.
+fn by_nearness(machine: &[Processor]) -> Parsed<Buffer<Processor>> {
+    let key = |p: &&Processor| Some([p.socket, p.node, p.cache, p.core, p.id]);
+    // A selection sort is a small part of the code of `sort_unstable`, and this runs once.
+    let (mut sorted, mut last) = (Buffer::new(state()), None);
+    while let Some(next) = machine.iter().filter(|other| key(other) > last).min_by_key(key) {
+        sorted.push(*next)?;
+        last = key(&next);
+    }
+    Ok(sorted)
+}
+
 /// The part of a text that is still to be read.
 struct Reader<'a>(&'a str);
 
 impl Reader<'_> {
+    #[inline(never)]
     fn accept(&mut self, mark: char) -> bool {
         self.0.trim_ascii_start().strip_prefix(mark).inspect(|rest| self.0 = rest).is_some()
     }
 
+    #[inline(never)]
     fn number(&mut self) -> Parsed<i32> {
         let (number, rest) = leading_number(self.0)?;
         self.0 = rest;
@@ -96,6 +121,7 @@ impl Set {
         Self(Buffer::new(state()))
     }
 
+    #[inline(never)]
     fn add(&mut self, id: i32) -> Parsed {
         let id = u16::try_from(id).map_err(|_| ValueError::Range)?.into();
         if self.0.len() == Self::LARGEST {
@@ -110,7 +136,7 @@ impl Set {
 
 impl Places {
     fn new() -> Self {
-        Self { processors: Buffer::new(state()), ends: Buffer::new(state()) }
+        Self { processors: Buffer::new(state()), ends: Buffer::new(state()), left_out: 0 }
     }
 
     pub(crate) fn count(&self) -> u32 {
@@ -123,11 +149,12 @@ impl Places {
         self.processors.get(*start as usize..*self.ends.get(place as usize)? as usize)
     }
 
-    fn iter(&self) -> impl Iterator<Item = &[u32]> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u32]> + Clone {
         (0..self.count()).filter_map(|place| self.get(place))
     }
 
     /// Adds a place, unless it is empty.
+    #[inline(never)]
     fn push(&mut self, processors: &mut dyn Iterator<Item = u32>) -> Parsed {
         let start = self.processors.len();
         for id in processors {
@@ -142,23 +169,17 @@ impl Places {
         Ok(())
     }
 
-    fn machine() -> Parsed<Buffer<Processor>> {
-        let mut all = Buffer::new(state());
-        (0..state().processors())
-            .try_for_each(|index| all.push(state().backend().topology(index)))?;
-        Ok(all)
-    }
-
     /// A place for each processor.
     pub(super) fn of_processors() -> Option<Self> {
         Self::of_units(Unit::Threads, u32::MAX).ok()
     }
 
     fn of_units(unit: Unit, most: u32) -> Parsed<Self> {
-        let (machine, mut places) = (Self::machine()?, Self::new());
-        for (index, &processor) in machine.iter().enumerate() {
+        let (machine, mut places) = (machine()?, Self::new());
+        let nearby = by_nearness(&machine)?;
+        for (index, &processor) in nearby.iter().enumerate() {
             let is_alike = |other: &&Processor| unit.of(**other) == unit.of(processor);
-            if places.count() < most && !machine[..index].iter().any(|other| is_alike(&other)) {
+            if places.count() < most && !nearby[..index].iter().any(|other| is_alike(&other)) {
                 places.push(&mut machine.iter().filter(is_alike).map(|other| other.id))?;
             }
         }
@@ -187,14 +208,16 @@ impl Places {
 
     /// The places without the excluded ones, and without processors that the process may not use.
     fn usable(&self, excluded: &Self) -> Parsed<Self> {
-        let (machine, mut usable) = (Self::machine()?, Self::new());
+        let (machine, mut usable) = (machine()?, Self::new());
         for place in self.iter() {
             let is_same = |other: &[u32]| {
                 other.len() == place.len() && other.iter().all(|id| place.contains(id))
             };
             if !excluded.iter().any(is_same) {
+                let before = usable.count();
                 usable
                     .push(&mut machine.iter().map(|own| own.id).filter(|id| place.contains(id)))?;
+                usable.left_out += u32::from(usable.count() == before);
             }
         }
         let none = ValueError::Other("none of these processors can be used");

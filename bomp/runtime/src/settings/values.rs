@@ -1,20 +1,28 @@
 //! OpenMP's syntax for values.
 
 use core::fmt::{self, Write};
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::Relaxed;
 
 use bomp_backend::{Bind, Schedule, ScheduleKind, State};
-use ucs_config::{Choice, List, Value, ValueError, choice};
+use ucs_config::{Choice, Value, ValueError, choice};
 
-use crate::affinity::write_lossy;
 use crate::buffer::{Buffer, Full};
+use crate::console::write_lossy;
 
-/// The longest list with an item for each level of nesting.
-const LEVELS: usize = 16;
+/// Values are parsed with no context, and some need memory or the machine's processors.
+static READER: AtomicPtr<State> = AtomicPtr::new(core::ptr::null_mut());
 
-/// The state of the runtime whose settings are being read.
+/// Names the state whose settings the calling thread is about to read. One thread does so at a time.
+pub(super) fn set_state(state: &'static State) {
+    READER.store(core::ptr::from_ref(state).cast_mut(), Relaxed);
+}
+
+/// The state whose settings are being read.
+#[inline(never)]
 pub(super) fn state() -> &'static State {
-    // SAFETY: these values are parsed only while a runtime is being installed.
-    unsafe { crate::install::state_unchecked() }
+    // SAFETY: only `set_state` stores here, a `&'static State`, and on this thread.
+    unsafe { READER.load(Relaxed).as_ref() }.expect("settings are parsed only by `Options::read`")
 }
 
 impl From<Full> for ValueError {
@@ -24,6 +32,7 @@ impl From<Full> for ValueError {
 }
 
 /// The decimal number at the start of `text`, and the rest without its spaces.
+#[inline(never)]
 pub(super) fn leading_number(text: &str) -> Result<(u64, &str), ValueError> {
     let text = text.trim_ascii();
     let text = text.strip_prefix('+').unwrap_or(text);
@@ -36,6 +45,7 @@ pub(super) fn leading_number(text: &str) -> Result<(u64, &str), ValueError> {
 }
 
 /// A number, times the factor of the one letter that may follow it.
+#[inline(never)]
 fn scaled(text: &str, plain: u64, factor: fn(u8) -> Option<u64>) -> Result<u64, ValueError> {
     let (number, unit) = leading_number(text)?;
     let factor = match *unit.as_bytes() {
@@ -92,18 +102,24 @@ impl<const LEAST: u32> Value for Number<LEAST> {
 }
 
 /// A value for each level of nesting, from the outermost. There is at least one.
-pub(super) struct Levels<T>(pub(super) List<T, LEVELS>);
+pub(super) struct Levels<T: Copy>(pub(super) Buffer<T>);
 
-impl<T: Value> Value for Levels<T> {
+impl<T: Value + Copy> Value for Levels<T> {
     fn parse(text: &str) -> Result<Self, ValueError> {
-        let list = List::parse(text)?;
-        // With an item left out, the rest would be for the wrong levels.
-        let commas = text.trim_ascii_end().trim_end_matches(',').bytes().filter(|&b| b == b',');
-        (list.len() > commas.count()).then_some(Self(list)).ok_or(ValueError::Syntax)
+        let (mut list, mut rest) =
+            (Buffer::new(state()), Some(text.trim_ascii_end().trim_end_matches(',')));
+        while let Some((item, after)) = rest.map(|text| cut(text, b',')) {
+            list.push(T::parse(item)?)?;
+            rest = after;
+        }
+        Ok(Self(list))
     }
 
     fn print(&self, out: &mut dyn Write) -> fmt::Result {
-        self.0.print(out)
+        self.0.iter().enumerate().try_for_each(|(index, item)| {
+            out.write_str(if index == 0 { "" } else { "," })?;
+            item.print(out)
+        })
     }
 
     fn syntax(out: &mut dyn Write) -> fmt::Result {
@@ -143,6 +159,7 @@ impl Binding {
 }
 
 /// Splits a text at its first `mark`, if it has one.
+#[inline(never)]
 pub(super) fn cut(text: &str, mark: u8) -> (&str, Option<&str>) {
     let halves = text.bytes().position(|b| b == mark).and_then(|at| text.split_at_checked(at));
     halves.map_or((text, None), |(before, after)| (before, after.get(1..)))

@@ -62,7 +62,7 @@ impl Member {
     }
 
     /// Whether the implicit task has no incomplete descendant, in any of its groups or outside them.
-    pub(super) fn has_no_descendants(&self) -> bool {
+    pub(crate) fn has_no_descendants(&self) -> bool {
         let frame = &*self.implicit;
         frame.families.outstanding() == 0
             && enclosing(frame.group.get()).all(|group| group.families.outstanding() == 0)
