@@ -63,6 +63,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     stages.push(Stage::new("emulated", cross::test_emulated));
     stages.push(Stage::new("loom", || loom(sh)));
+    if options.full || options.stages.names("conformance-gcc16") {
+        let suite = conformance::Options::of_gcc_16();
+        stages.push(Stage::new("conformance-gcc16", move || conformance::run(&suite)));
+    }
     if options.full || options.stages.names("tsan") {
         stages.push(Stage::new("tsan", || thread_sanitizer(sh)));
     }

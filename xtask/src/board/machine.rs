@@ -82,17 +82,20 @@ impl Machine {
         let (sh, target, directory) = (shell()?, self.target, target_dir().join("boards"));
         let env = sysroot::ensure(&[target])?;
         let _lock = lock(&self.output().with_file_name("lock"))?;
-        // LLVM warns that a switch of stacks clobbers D16 to D31, which a Cortex-M does not have.
-        // That is no lint, so only this silences it. `cargo xtask lint` reports all other warnings.
-        let quiet = target.starts_with("thumb").then_some("--allow=warnings");
-        cmd!(
+        let build = cmd!(
             sh,
-            "cargo rustc --release --manifest-path boards/Cargo.toml --package {package}
-                --target {target} --target-dir {directory} -- {quiet...}"
+            "cargo build --release --manifest-path boards/Cargo.toml --package {package}
+                --target {target} --target-dir {directory}"
         )
-        .envs(env)
-        .quiet()
-        .run()?;
+        .envs(env);
+        if target.starts_with("thumb") {
+            // LLVM warns that a switch of stacks clobbers D16 to D31, which a Cortex-M does not
+            // have, and no flag silences it. So the output is shown only if the build fails.
+            // `cargo xtask lint` reports all other warnings.
+            read(&mut build.into())?;
+        } else {
+            build.quiet().run()?;
+        }
         // The linker script includes the one that defmt's build script writes.
         for build in sh.read_dir(self.output().join("build"))? {
             if build.join("out/defmt.x").exists() {

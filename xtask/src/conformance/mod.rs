@@ -46,6 +46,11 @@ impl Options {
     pub(crate) fn of(board: Board, sample: bool) -> Self {
         Self { board, gcc: Gcc::V12, language: None, sample, peer: false, filters: Vec::new() }
     }
+
+    /// All the tests of GCC 16.
+    pub(crate) fn of_gcc_16() -> Self {
+        Self { gcc: Gcc::V16, ..Self::of(Board::Host, false) }
+    }
 }
 
 fn choose(options: &Options, libgomp: &Path) -> Result<Vec<Test>> {
