@@ -67,6 +67,22 @@ fn a_file_as_people_type_it_is_the_same_as_a_clean_one() {
     }
 }
 
+/// If any of these were read once for each of its parts, it would take hours.
+#[test]
+fn a_long_line_is_read_in_one_pass() {
+    let many = |part: &str| part.repeat(300_000);
+    for text in [
+        many("/**/") + " a=1",
+        many("/* */") + "\na=1",
+        many("-x A ") + "--mca a 1",
+        format!("a={}b{}", many(" "), many("#")),
+    ] {
+        assert_eq!(mca::file("f", &text).count(), 1);
+        assert_eq!(source::file("f", &text, Default::default()).count(), 1);
+    }
+    assert_eq!(source::file("f", &many("/**/"), Default::default()).count(), 0);
+}
+
 #[test]
 fn the_reader_of_ucx_files_takes_open_mpis_lines() {
     let text = "// a\nbtl = self\n-x A=b\n--mca btl_tcp_links 010\n/*\nbtl_tcp_links = 1\n*/\nbtl_tcp_path = ~/b";

@@ -69,7 +69,7 @@ impl<'a> Entries<'a> {
     }
 
     /// Reads the first thing in `text`, and leaves what follows it pending.
-    fn read(&mut self, text: &'a [u8]) -> Option<Entry<'a>> {
+    fn read(&mut self, text: &'a [u8], is_whole: bool) -> Option<Entry<'a>> {
         if self.comment.is_some() {
             let end = text.windows(2).position(|pair| pair == b"*/")?;
             (self.comment, self.pending) = (None, trim_start(&text[end + 2..]));
@@ -77,7 +77,7 @@ impl<'a> Entries<'a> {
         }
         let origin = self.origin(self.number);
         let mut setting = None;
-        match line::read(text, self.syntax) {
+        match line::read(text, self.syntax, is_whole) {
             Line::Blank => {}
             Line::Section => self.applies = true,
             Line::Comment(rest) => (self.comment, self.pending) = (Some(self.number), rest),
@@ -114,14 +114,15 @@ impl<'a> Iterator for Entries<'a> {
     fn next(&mut self) -> Option<Entry<'a>> {
         while !(self.pending.is_empty() && self.rest.is_empty()) {
             let mut text = core::mem::take(&mut self.pending);
-            if text.is_empty() {
+            let is_whole = text.is_empty();
+            if is_whole {
                 text = trim(self.next_line());
                 if text.contains(&0) {
                     let cause = "the file is not UTF-8 text";
                     return Some(Entry::malformed(&[], text, self.origin(self.number), cause));
                 }
             }
-            if let Some(entry) = self.read(text) {
+            if let Some(entry) = self.read(text, is_whole) {
                 return Some(entry);
             }
         }

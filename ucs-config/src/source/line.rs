@@ -43,20 +43,22 @@ pub(super) fn is_name(name: &[u8]) -> bool {
     name.iter().all(u8::is_ascii_graphic)
 }
 
-/// Reads a line that has no spaces around it.
+/// Reads a line that has no spaces around it, or what is left of one.
 #[inline]
-pub(super) fn read(line: &[u8], syntax: Syntax) -> Line<'_> {
+pub(super) fn read(line: &[u8], syntax: Syntax, is_whole: bool) -> Line<'_> {
     match line {
         _ if is_blank(line) => Line::Blank,
         [b'[', ..] => match split_once(line, |byte| byte == b']') {
             Some((_, rest)) if is_blank(rest) => Line::Section,
             _ => Line::Malformed(&[], "a section's title must end with ]"),
         },
-        [b'/', b'*', rest @ ..] => match setting(line, syntax) {
-            // To UCX `/*NAME=value` is a setting of someone else's, and the next line counts.
-            other @ Line::Setting(name, _) if syntax == Syntax::Ucx && is_name(name) => other,
-            _ => Line::Comment(rest),
-        },
+        // To UCX `/*NAME=value` is a setting of someone else's, and the next line counts.
+        [b'/', b'*', rest @ ..] => {
+            match (is_whole && syntax == Syntax::Ucx).then(|| setting(line, syntax)) {
+                Some(other @ Line::Setting(name, _)) if is_name(name) => other,
+                _ => Line::Comment(rest),
+            }
+        }
         [b'-', ..] => argument(line).unwrap_or_else(|| setting(line, syntax)),
         _ => setting(line, syntax),
     }
@@ -68,8 +70,8 @@ fn setting(line: &[u8], syntax: Syntax) -> Line<'_> {
     let Some((name, rest)) = halves.filter(|(name, _)| !name.is_empty()) else {
         return Line::Malformed(&[], "expected NAME=value");
     };
-    let name = trim_end(name);
-    if let [quote @ (b'"' | b'\''), inner @ ..] = trim_start(rest) {
+    let (name, value) = (trim_end(name), trim_start(rest));
+    if let [quote @ (b'"' | b'\''), inner @ ..] = value {
         match split_once(inner, |byte| byte == *quote) {
             Some((value, rest)) if is_blank(rest) => return Line::Setting(name, value),
             _ if syntax == Syntax::Ucx => return Line::Malformed(name, UNCLOSED),
@@ -83,7 +85,7 @@ fn setting(line: &[u8], syntax: Syntax) -> Line<'_> {
             (Syntax::Ucx, [b'#' | b';', ..]) => true,
             // There `;`, `#1` and `//host/share` are values.
             (Syntax::OpenMpi, [b'#', b' ', ..] | [b'/', b'/', b' ', ..]) => true,
-            (Syntax::OpenMpi, [b'#', ..]) => at > rest.len() - trim_start(rest).len(),
+            (Syntax::OpenMpi, [b'#', ..]) => from.len() < value.len(),
             (Syntax::OpenMpi, [b'/', b'*', b' ', ..]) => from.ends_with(b"*/"),
             _ => false,
         };
