@@ -1,7 +1,9 @@
 //! Running programs under a time limit.
 
+use std::borrow::BorrowMut;
 use std::ffi::OsStr;
 use std::fmt;
+use std::io::stderr;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
@@ -124,6 +126,14 @@ pub fn read(command: &mut Command) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim_end()
     );
     Ok(stdout.into_owned())
+}
+
+/// Runs a command with its output on standard error: standard output belongs to users' programs.
+pub(crate) fn show(mut command: impl BorrowMut<Command>) -> Result<()> {
+    let command = command.borrow_mut();
+    let status = command.stdout(stderr()).status()?;
+    ensure!(status.success(), "{command:?} failed");
+    Ok(())
 }
 
 /// Whether a program of this name is on the `PATH`, or was unpacked by set-up.

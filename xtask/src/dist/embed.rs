@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use xshell::cmd;
 
-use super::directory;
+use super::tree::{directory, headers};
 use crate::sysroot;
 use crate::workspace::{lock, shell, target_dir};
 
@@ -57,6 +57,6 @@ pub fn libbomp(target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf
     let (partial, library) = (built.join("libbomp.a"), sh.create_dir(lib)?.join("libbomp.a"));
     cmd!(sh, "ar rcsD {partial} {object}").quiet().run()?;
     std::fs::rename(partial, &library)?;
-    super::headers(&sh)?;
+    headers(&sh)?;
     Ok(library)
 }

@@ -1,6 +1,7 @@
 //! `cargo xtask dist`: what C programs and their owners need, in `target/dist`.
 
 mod embed;
+mod tree;
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::ValueEnum;
 pub use embed::libbomp;
+pub use tree::directory;
+use tree::headers;
 use xshell::{Shell, cmd};
 
 use crate::workspace::{lock, shell, target_dir};
@@ -58,11 +61,6 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// `target/dist`.
-pub fn directory() -> PathBuf {
-    target_dir().join("dist")
-}
-
 /// Builds a package and returns the directory of its files. Cargo has a build directory of its
 /// own for this, as it would put those of the profile `dist` in `target/dist`.
 fn build(sh: &Shell, package: &str, profile: &str) -> Result<PathBuf> {
@@ -87,19 +85,6 @@ pub fn libgomp() -> Result<PathBuf> {
     sh.write_file(lib.join("pkgconfig/keel-gomp.pc"), pkg_config())?;
     headers(&sh)?;
     Ok(lib)
-}
-
-fn headers(sh: &Shell) -> Result<()> {
-    let include = directory().join("include");
-    let _lock = lock(&include)?;
-    for (directory, name) in [("bomp/omp/include", "omp.h"), ("bomp/embed/include", "bomp.h")] {
-        // Left alone if it is current, as a compiler may be reading it.
-        let text = sh.read_file(Path::new(directory).join(name))?;
-        if sh.read_file(include.join(name)).ok().as_ref() != Some(&text) {
-            sh.write_file(include.join(name), text)?;
-        }
-    }
-    Ok(())
 }
 
 /// Turns the static library into a shared one. Rust cannot version the symbols of a `cdylib`.

@@ -10,8 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use xshell::cmd;
 
-use super::show;
-use crate::process::{exists, read};
+use crate::process::{exists, read, show};
 use crate::workspace::{cache, lock, shell, unpacked_programs};
 
 /// Makes apt fail where it would remove or downgrade, whatever the machine's own settings allow.

@@ -3,18 +3,16 @@
 mod debian;
 mod source;
 
-use std::borrow::BorrowMut;
 use std::collections::BTreeMap;
-use std::io::stderr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 pub(crate) use source::download_source;
 use xshell::cmd;
 
-use crate::process::exists;
+use crate::process::{exists, show};
 use crate::workspace::{cache, lock, read_toml, shell};
 
 const LIST: &str = "ci/packages.toml";
@@ -97,14 +95,6 @@ fn closure<'a>(needs: &'a Needs, names: &[&'a str]) -> Result<BTreeMap<&'a str, 
 fn prefix(name: &str, need: &Need) -> PathBuf {
     let kind = if need.conda.is_empty() && !need.cargo.is_empty() { "cargo" } else { "conda" };
     cache().join(kind).join(name)
-}
-
-/// Runs a command with its output on standard error: standard output belongs to users' programs.
-fn show(mut command: impl BorrowMut<Command>) -> Result<()> {
-    let command = command.borrow_mut();
-    let status = command.stdout(stderr()).status()?;
-    ensure!(status.success(), "{command:?} failed");
-    Ok(())
 }
 
 /// Runs `install` unless `prefix` already holds exactly these packages.
