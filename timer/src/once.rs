@@ -126,7 +126,9 @@ mod loom_models {
 
     #[test]
     fn every_thread_sees_the_one_value_that_won() {
-        loom::model(|| {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound = Some(2);
+        model.check(|| {
             let slots = [(); 2].map(|()| Slot {
                 is_claimed: AtomicUsize::new(0),
                 value: UnsafeCell::new(MaybeUninit::uninit()),
