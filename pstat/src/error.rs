@@ -17,6 +17,13 @@ pub enum Error {
     Os(i32),
 }
 
+impl Error {
+    /// In a list, it is no failure that an entry has ended or is hidden.
+    pub(crate) fn unless_unseen(self) -> Result<(), Self> {
+        if matches!(self, Self::Gone | Self::NotPermitted) { Ok(()) } else { Err(self) }
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

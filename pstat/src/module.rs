@@ -1,6 +1,6 @@
 use core::fmt;
 
-use crate::{Device, Error, Node, Pid, Process};
+use crate::{CgroupUsage, CommandLine, Core, Device, Error, Node, Pid, Process, Thread};
 
 /// A source of statistics.
 ///
@@ -37,6 +37,82 @@ pub trait Module {
     /// [`Error::Gone`] if there is none, and [`Error::NotPermitted`] if it, or a `detail`, is hidden from the
     /// caller. A field that the process or the system does not have is `None`, and no error.
     fn process(&self, pid: Pid, detail: Detail) -> Result<Process, Error>;
+
+    /// Calls `visit` with the pid of every process that the caller can see. It may query the module.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] by default, here and for threads, command lines, cores and control groups.
+    fn pids(&self, visit: &mut dyn FnMut(Pid)) -> Result<(), Error> {
+        let _ = visit;
+        Err(Error::Unsupported)
+    }
+
+    /// Calls `visit` with a sample of every process that the caller can see. It may query the module.
+    ///
+    /// A process that ends meanwhile is left out, and a `detail` that is hidden is `None`. The peak
+    /// sizes are only promised with [`Detail::PEAKS`].
+    ///
+    /// # Errors
+    ///
+    /// The first failure of any other kind. The other processes have been visited by then.
+    fn processes(&self, detail: Detail, visit: &mut dyn FnMut(&Process)) -> Result<(), Error> {
+        let mut outcome = Ok(());
+        self.pids(&mut |pid| {
+            let sample = self.process(pid, detail).or_else(|error| match error {
+                Error::NotPermitted => self.process(pid, Detail::empty()),
+                other => Err(other),
+            });
+            outcome =
+                outcome.and(sample.map(|process| visit(&process)).or_else(Error::unless_unseen));
+        })?;
+        outcome
+    }
+
+    /// Calls `visit` with a sample of each thread of a process. It may query the module.
+    ///
+    /// # Errors
+    ///
+    /// As for [`process`](Self::process). A thread that ends meanwhile is left out.
+    fn threads(
+        &self,
+        pid: Pid,
+        detail: Detail,
+        visit: &mut dyn FnMut(&Thread),
+    ) -> Result<(), Error> {
+        let _ = (pid, detail, visit);
+        Err(Error::Unsupported)
+    }
+
+    /// Reads as much of a process's command line as fits in `buffer`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`process`](Self::process).
+    fn command_line<'b>(&self, pid: Pid, buffer: &'b mut [u8]) -> Result<CommandLine<'b>, Error> {
+        let _ = (pid, buffer);
+        Err(Error::Unsupported)
+    }
+
+    /// Samples the control group that a process is in.
+    ///
+    /// # Errors
+    ///
+    /// As for [`process`](Self::process).
+    fn cgroup(&self, pid: Pid) -> Result<CgroupUsage, Error> {
+        let _ = pid;
+        Err(Error::Unsupported)
+    }
+
+    /// Calls `visit` with a sample of each core that is online. It may query the module.
+    ///
+    /// # Errors
+    ///
+    /// If the system's figures cannot be read.
+    fn cores(&self, visit: &mut dyn FnMut(&Core)) -> Result<(), Error> {
+        let _ = visit;
+        Err(Error::Unsupported)
+    }
 
     /// Samples the node.
     ///
@@ -86,13 +162,24 @@ pub trait Module {
 }
 
 bitflags::bitflags! {
-    /// The fields of a [`Process`] that are slow to get, and so are only promised on request.
+    /// The fields of a [`Process`] or a [`Thread`] that are slow to get, and so are only promised on request.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Detail: u32 {
         /// [`Process::pss`]. Linux walks all the process's page tables for it.
         const PSS = 1;
-        /// [`Process::rank`]. On Linux it comes from the launcher's variables in the process's environment.
+        /// [`Process::rank`] and [`Process::launch`]. On Linux they come from the process's environment.
         const RANK = 1 << 1;
+        /// [`Process::peak_rss`], [`Process::peak_virtual_size`], and on Linux an `rss` that is exact to
+        /// the page. [`Module::process`] gives these unasked.
+        const PEAKS = 1 << 2;
+        /// [`Process::affinity`] and [`Thread::affinity`].
+        const AFFINITY = 1 << 3;
+        /// [`Process::switches`] and [`Thread::switches`]. Linux has a file for each thread's.
+        const SWITCHES = 1 << 4;
+        /// [`Process::io`] and [`Thread::io`].
+        const IO = 1 << 5;
+        /// [`Process::faults`] and [`Thread::faults`]. Linux gives these unasked.
+        const FAULTS = 1 << 6;
     }
 }
 

@@ -44,28 +44,26 @@ impl Name {
     pub fn is_cut(&self) -> bool {
         self.cut
     }
+}
 
-    fn escape(&self, out: &mut impl Write) -> fmt::Result {
-        for chunk in self.bytes.utf8_chunks() {
-            for c in chunk.valid().chars() {
-                match c {
-                    '\\' => out.write_str(r"\\")?,
-                    c if c.is_ascii_control() => write!(out, "\\x{:02x}", u32::from(c))?,
-                    c if c.is_control() || rearranges_text(c) => {
-                        write!(out, "{}", c.escape_unicode())?;
-                    }
-                    c => out.write_char(c)?,
+/// Writes `bytes` so that a terminal shows them and obeys none.
+pub(crate) fn escape(bytes: &[u8], out: &mut impl Write) -> fmt::Result {
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c {
+                '\\' => out.write_str(r"\\")?,
+                c if c.is_ascii_control() => write!(out, "\\x{:02x}", u32::from(c))?,
+                c if c.is_control() || rearranges_text(c) => {
+                    write!(out, "{}", c.escape_unicode())?;
                 }
-            }
-            for byte in chunk.invalid() {
-                write!(out, "\\x{byte:02x}")?;
+                c => out.write_char(c)?,
             }
         }
-        if self.cut {
-            out.write_char('…')?;
+        for byte in chunk.invalid() {
+            write!(out, "\\x{byte:02x}")?;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// Line separators, and the zero-width and bidirectional marks that hide text or reorder its neighbours.
@@ -80,7 +78,10 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // No byte takes more than four to write.
         let mut text = heapless::String::<{ 4 * Self::CAPACITY + '…'.len_utf8() }>::new();
-        self.escape(&mut text)?;
+        escape(&self.bytes, &mut text)?;
+        if self.cut {
+            text.write_char('…')?;
+        }
         f.pad(&text)
     }
 }

@@ -1,15 +1,7 @@
 use core::time::Duration;
 
-use crate::{Bytes, Load, Name, Percent};
-
-macro_rules! records {
-    ($($item:item)*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, Eq)]
-        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-        #[non_exhaustive]
-        $item
-    )*};
-}
+use crate::records::records;
+use crate::{Bytes, Cgroup, Load, Name};
 
 records! {
     /// One sample of a node. `None` means "not available", which is never written as zero.
@@ -50,15 +42,6 @@ records! {
         pub swap_free: Option<Bytes>,
         /// Pages that are both in memory and in swap.
         pub swap_cached: Option<Bytes>,
-    }
-
-    /// The limits on a control group: the tightest of its own and its visible ancestors'.
-    #[derive(Copy)]
-    pub struct Cgroup {
-        /// The most memory it may use.
-        pub memory_limit: Option<Limit<Bytes>>,
-        /// The most processor time it may use; 200% is two processors.
-        pub cpu_limit: Option<Limit<Percent>>,
     }
 
     /// The counters of a disk or partition, since boot.
@@ -130,16 +113,6 @@ pub struct LoadAverage {
     pub five: Load,
     /// Over fifteen minutes.
     pub fifteen: Load,
-}
-
-/// A limit that may be lifted. The tighter of two is the lesser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub enum Limit<T> {
-    /// No more than this.
-    At(T),
-    /// Known to have no limit.
-    Unlimited,
 }
 
 /// One of a node's devices.

@@ -1,7 +1,7 @@
 use core::fmt;
 use core::time::Duration;
 
-use crate::{Bytes, Name, Percent};
+use crate::{Bytes, CpuSet, Faults, Io, Launch, Name, Percent, Switches};
 
 /// A process identifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,6 +91,8 @@ pub struct Process {
     pub node: Name,
     /// Its rank in a parallel job. See [`Detail::RANK`](crate::Detail::RANK).
     pub rank: Option<u32>,
+    /// What gave it that rank, and in which job.
+    pub launch: Option<Launch>,
     /// Its identifier.
     pub pid: Pid,
     /// Its parent's identifier.
@@ -101,6 +103,10 @@ pub struct Process {
     pub state: State,
     /// Processor time in user and system mode, over all its threads, without its children.
     pub cpu_time: Duration,
+    /// The part of `cpu_time` that was in system mode.
+    pub system_time: Option<Duration>,
+    /// The processor time of the descendants that have ended and been waited for.
+    pub children_time: Option<Duration>,
     /// The scheduler's priority. On Linux this is `top`'s `PR`: 20 plus the nice value, or negative if real-time.
     pub priority: Option<i32>,
     /// How many threads it has.
@@ -111,11 +117,22 @@ pub struct Process {
     pub peak_virtual_size: Option<Bytes>,
     /// Resident set size: its pages that are in memory.
     pub rss: Option<Bytes>,
+    /// The largest its resident set has been.
+    pub peak_rss: Option<Bytes>,
     /// Proportional set size: as `rss`, with each shared page split among its users.
     /// See [`Detail::PSS`](crate::Detail::PSS).
     pub pss: Option<Bytes>,
     /// The processor it last ran on.
     pub processor: Option<u32>,
+    /// The cores that its first thread may run on. See [`Detail::AFFINITY`](crate::Detail::AFFINITY).
+    pub affinity: Option<CpuSet>,
+    /// The page faults of all its threads. See [`Detail::FAULTS`](crate::Detail::FAULTS).
+    pub faults: Option<Faults>,
+    /// The context switches of the threads that it has now. See [`Detail::SWITCHES`](crate::Detail::SWITCHES).
+    pub switches: Option<Switches>,
+    /// Its input and output. On Linux that of the children it has waited for is included.
+    /// See [`Detail::IO`](crate::Detail::IO).
+    pub io: Option<Io>,
     /// When it started, since the node booted. This tells it from a later process with the same `pid`.
     pub start_time: Duration,
     /// When this sample was taken, since the node booted.
@@ -128,18 +145,26 @@ impl Process {
         Self {
             node: Name::default(),
             rank: None,
+            launch: None,
             pid,
             parent: None,
             command: Name::default(),
             state: State::Unknown,
             cpu_time: Duration::ZERO,
+            system_time: None,
+            children_time: None,
             priority: None,
             threads: None,
             virtual_size: None,
             peak_virtual_size: None,
             rss: None,
+            peak_rss: None,
             pss: None,
             processor: None,
+            affinity: None,
+            faults: None,
+            switches: None,
+            io: None,
             start_time: Duration::ZERO,
             sample_time: Duration::ZERO,
         }

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use pstat::linux::Linux;
+use pstat::linux::{Linux, Slot};
 use pstat::*;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
@@ -287,7 +287,120 @@ fn threads_share_a_module_and_allocate_nothing() {
                 .unwrap();
             assert!(sample.process.unwrap().pid == pid && sample.node.unwrap().load.is_some());
         }
+        let (mut is_listed, mut threads, mut cores) = (false, 0, 0);
+        module.processes(Detail::RANK, &mut |process| is_listed |= process.pid == pid).unwrap();
+        module.threads(pid, Detail::all(), &mut |_| threads += 1).unwrap();
+        module.cores(&mut |_| cores += 1).unwrap();
+        assert!(is_listed && threads > 1 && cores > 0 && module.cgroup(pid).is_ok());
+        assert!(module.command_line(pid, &mut [0; 3]).unwrap().is_cut());
         assert!(has_loopback && ALLOCATIONS.get() == before);
     };
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(query))));
+}
+
+#[test]
+fn a_group_of_version_2_has_its_ancestors_limits_and_throttling() {
+    let (_root, module) = fixture(&[
+        ("proc/7/stat", ""),
+        ("proc/7/cgroup", "0::/job/step: 0\n"),
+        ("proc/8/stat", ""),
+        ("proc/8/cgroup", "0::/../other\n"),
+        ("sys/fs/cgroup/cpu.stat", "usage_usec 999999\n"),
+        ("sys/fs/cgroup/job/cpu.max", "50000 100000\n"),
+        (
+            "sys/fs/cgroup/job/cpu.stat",
+            "usage_usec 90\nnr_periods 8\nnr_throttled 6\nthrottled_usec 70\n",
+        ),
+        ("sys/fs/cgroup/job/cpuset.cpus.effective", "0-3,64\n"),
+        ("sys/fs/cgroup/job/memory.max", "4096\n"),
+        ("sys/fs/cgroup/job/memory.current", "300\n"),
+        ("sys/fs/cgroup/job/step: 0/cpu.max", "max 100000\n"),
+        (
+            "sys/fs/cgroup/job/step: 0/cpu.stat",
+            "usage_usec 40\nnr_periods 0\nnr_throttled 0\nthrottled_usec 0\n",
+        ),
+        ("sys/fs/cgroup/job/step: 0/memory.current", "100\n"),
+        ("sys/fs/cgroup/job/step: 0/memory.peak", "200\n"),
+        ("sys/fs/cgroup/job/step: 0/memory.events", "oom 5\noom_kill 2\noom_group_kill 1\n"),
+    ]);
+    let usage = module.cgroup(Pid(7)).unwrap();
+    assert_eq!(usage.limits.memory_limit, Some(Limit::At(Bytes(4096))));
+    assert_eq!(
+        (usage.memory, usage.peak_memory, usage.oom_kills),
+        (Some(Bytes(100)), Some(Bytes(200)), Some(2))
+    );
+    assert_eq!(
+        (usage.cpu_time, usage.cpus.unwrap().to_string()),
+        (Some(Duration::from_micros(40)), "0-3,64".into())
+    );
+    let throttling = usage.throttling.unwrap();
+    assert_eq!(throttling.percent_since(&Throttling::default()).unwrap().to_string(), "75.0");
+    assert_eq!(throttling.throttled_time, Duration::from_micros(70));
+    assert_eq!(module.cgroup(Pid(8)).unwrap().cpu_time, None);
+    assert_eq!(module.cgroup(Pid(9)), Err(Error::Gone));
+}
+
+#[test]
+fn another_root_has_its_own_name_and_network() {
+    let network = |name| format!("{name}:{}\n", " 0".repeat(16));
+    let (root, module) = fixture(&[
+        ("proc/loadavg", "1.00 2.00 3.00 1/1 1\n"),
+        ("proc/meminfo", ""),
+        ("proc/sys/kernel/hostname", "container\n"),
+        ("etc/hostname", "\u{feff}# The host.\r\n\r\n host \r\n"),
+        ("proc/1/net/dev", &network("outer")),
+        ("proc/1/stat", "1 (init) S 0 0 0 0 -1 0 0 0 0 0 0 3 0 0 20 0 1 0 4 0 0"),
+        ("proc/1/status", "Cpus_allowed:\tf00\nCpus_allowed_list:\t8-11\n"),
+        ("proc/self/net/dev", &network("inner")),
+    ]);
+    std::os::unix::fs::symlink("self/net", root.path().join("proc/net")).unwrap();
+    let links = || {
+        let mut names = Vec::new();
+        let mut note = |device: Device<'_>| {
+            if let Device::Interface(link) = device {
+                names.push(link.name.to_string());
+            }
+        };
+        module.devices(&mut note).map(|()| names)
+    };
+    let init = module.process(Pid(1), Detail::AFFINITY).unwrap();
+    assert_eq!([init.node, module.node().unwrap().name], [Name::new("host"), Name::new("host")]);
+    assert_eq!(init.affinity.unwrap().to_string(), "8-11");
+    assert_eq!(links(), Ok(vec!["outer".into()]));
+    std::fs::remove_dir_all(root.path().join("proc/1")).unwrap();
+    assert_eq!(links(), Err(Error::NotPermitted));
+    assert_eq!(module.process(Pid(std::process::id()), Detail::empty()), Err(Error::Gone));
+}
+
+#[test]
+fn a_listing_follows_starts_and_ends_with_any_number_of_slots() {
+    let module = Linux::new();
+    for room in [0, 3, 4096] {
+        let mut slots: Vec<Slot> = std::iter::repeat_with(Slot::new).take(room).collect();
+        let (mut live, mut ended) = (Vec::new(), Vec::new());
+        for round in 0..4 {
+            live.extend([Subject::start(b"listed"), Subject::start(b"listed")]);
+            ended.push(live.remove(round).pid());
+            let mut seen = Vec::new();
+            module
+                .processes_in(&mut slots, Detail::RANK, &mut |p| seen.push((p.pid, p.rank)))
+                .unwrap();
+            assert!(seen.is_sorted_by(|a, b| a.0 < b.0));
+            assert!(live.iter().all(|subject| seen.contains(&(subject.pid(), Some(5)))));
+            assert!(!seen.iter().any(|(pid, _)| ended.contains(pid)));
+        }
+    }
+}
+
+#[test]
+fn a_rank_is_read_again_after_an_exec() {
+    let script = "echo; read line; PMI_RANK=12 exec sh -c 'echo; read line'";
+    let mut command = Command::new("sh");
+    command.args(["-c", script]).env("PMI_RANK", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let (mut subject, module) = (Subject(command.spawn().unwrap()), Linux::new());
+    subject.await_start();
+    assert_eq!(module.process(subject.pid(), Detail::RANK).unwrap().rank, Some(1));
+    subject.0.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
+    subject.await_start();
+    assert_eq!(module.process(subject.pid(), Detail::RANK).unwrap().rank, Some(12));
 }

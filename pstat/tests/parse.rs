@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use pstat::parse::{self, Units};
-use pstat::{Bytes, Malformed, Memory, Pid, Process};
+use pstat::{Bytes, CpuSet, Launcher, Malformed, Memory, Pid, Process};
 
 const UNITS: Units = Units::new(100, 4096);
 const AFTER_NAME: &str = "S 1 7 7 0 -1 4194560 0 0 0 0 5000000000 1 0 0 -51 0 3 0 900 9000000000 5000000000 \
@@ -88,6 +88,50 @@ fn the_launcher_of_mpi_outranks_slurm() {
     assert_eq!(parse::loadavg(b"0.07 12.50 300.00 1/80 9\n").unwrap().five.hundredths(), 1250);
 }
 
+#[test]
+fn a_batch_script_is_told_from_a_task() {
+    let launch = |text: &str| {
+        let launch = parse::launch(text.replace(' ', "\0").as_bytes()).unwrap();
+        (launch.launcher, launch.rank, launch.job.map(|job| job.to_string()), launch.step)
+    };
+    assert_eq!(
+        launch("SLURM_PROCID=0 SLURM_JOB_ID=41"),
+        (Launcher::SlurmBatch, 0, Some("41".into()), None)
+    );
+    assert_eq!(launch("SLURM_PROCID=0 SLURM_STEP_ID=4294967290").0, Launcher::SlurmBatch);
+    assert_eq!(launch("SLURM_STEP_ID=2 SLURM_PROCID=0"), (Launcher::Slurm, 0, None, Some(2)));
+    assert_eq!(
+        launch(
+            "PMIX_NAMESPACE=n PMIX_RANK=3 PBS_JOBID=9.head SLURM_JOB_ID= OMPI_COMM_WORLD_RANK=3"
+        ),
+        (Launcher::OpenMpi, 3, Some("9.head".into()), None)
+    );
+}
+
+#[test]
+fn a_core_is_busy_for_all_but_idle_waiting_and_stolen_time() {
+    let text = b"cpu  9 9 9 9 9 9 9 9 0 0\ncpu12 10 20 30 50 25 7 8 50 10 0\nctxt 5\n";
+    let [core] = parse::cores(text, UNITS).collect::<Result<Vec<_>, _>>().unwrap()[..] else {
+        panic!()
+    };
+    assert_eq!((core.id, core.busy_time), (12, Duration::from_millis(750)));
+    assert_eq!(core.busy_percent_since(&Default::default()).unwrap().to_string(), "37.5");
+}
+
+#[test]
+fn a_list_of_cores_can_pass_the_capacity() {
+    let set = parse::cpu_list(b"1022-4000000000\n").unwrap();
+    assert_eq!((set.to_string().as_str(), set.len(), set.is_cut()), ("1022-1023,…", 2, true));
+    assert!(parse::cpu_list(b"3-1").is_err() && parse::cpu_list(b"\n").unwrap().is_empty());
+}
+
+#[test]
+fn a_command_line_keeps_empty_arguments_and_shows_safely() {
+    let line = pstat::CommandLine::new(b"a b\0\0\x1b[2J\0", false);
+    assert!(line.arguments().eq([&b"a b"[..], b"", b"\x1b[2J"]));
+    assert_eq!(line.to_string(), r"a b  \x1b[2J");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -99,13 +143,22 @@ proptest! {
     }
 
     #[test]
-    fn no_bytes_cause_a_panic(damage in prop::collection::vec((0..150_usize, any::<u8>()), 0..9), noise in "(VmRSS|Pss|Cached|[0-9]{1,22}|[ :.()\n]|é){0,40}", rate in 0..3_u32) {
+    fn a_set_of_cores_is_read_back(cores in prop::collection::btree_set(prop_oneof![0..70_u32, 1000..1024_u32], 0..60)) {
+        let set: CpuSet = cores.iter().copied().collect();
+        prop_assert!(set.iter().eq(cores));
+        prop_assert_eq!(parse::cpu_list(set.to_string().as_bytes()), Ok(set));
+    }
+
+    #[test]
+    fn no_bytes_cause_a_panic(damage in prop::collection::vec((0..150_usize, any::<u8>()), 0..9), noise in "(VmRSS|Pss|Cached|cpu|rchar|voluntary_ctxt_switches|PMI_RANK=|[0-9]{1,22}|[ :.,()\n-]|é){0,40}", rate in 0..3_u32) {
         let mut text = stat(b"name");
         damage.iter().for_each(|&(at, byte)| text.insert(at.min(text.len()), byte));
         for text in [&text[..], noise.as_bytes()] {
             let mut process = parse::stat(text, Units::new(rate, u32::MAX)).unwrap_or(Process::new(Pid(0)));
             let _ = (parse::status(text, &mut process), parse::smaps_rollup(text, &mut process), parse::environ(text));
             let _ = (parse::meminfo(text, &mut Memory::default()), parse::loadavg(text));
+            let _ = (parse::io(text), parse::schedstat(text), parse::cpu_list(text), parse::switches(text, &mut None));
+            let _ = parse::cores(text, Units::new(rate, 1)).count();
             prop_assert!(parse::diskstats(text).count().max(parse::net_dev(text).count()) <= text.split(|&b| b == b'\n').count());
         }
     }

@@ -3,10 +3,11 @@
 //! Everything starts as zeros, so the tables cost nothing in the kernel's image.
 
 use core::sync::atomic::AtomicI32;
+use core::sync::atomic::Ordering::Relaxed;
 
 use super::latch::Latch;
 use super::sync::AtomicU32;
-use crate::{Bytes, Name, Pid};
+use crate::{Bytes, Name, Pid, State};
 
 impl<const N: usize> Latch<N> {
     pub(super) const fn zeroed() -> Self {
@@ -59,6 +60,11 @@ impl TaskSlot {
             state: AtomicU32::new(0),
             priority: AtomicI32::new(0),
         }
+    }
+
+    /// Whether its task runs, or would if it had a core.
+    pub(super) fn is_ready(&self) -> bool {
+        self.state.load(Relaxed) == State::Running.letter().into()
     }
 }
 
@@ -115,12 +121,11 @@ impl Meter {
     }
 
     /// Ends the current run, if any, and begins one with `partner`, if any.
-    pub(super) fn switched(self, now: u64, partner: Option<usize>) -> Self {
-        Self {
-            total: self.total_at(now),
-            since: partner.map(|_| now),
-            partner: partner.or(self.partner),
-        }
+    #[inline(never)] // A switch has three of these.
+    pub(super) fn switch(latch: &Latch<3>, now: u64, partner: Option<usize>) {
+        let old = Self::load(latch);
+        let (total, since) = (old.total_at(now), partner.map(|_| now));
+        Self { total, since, partner: partner.or(old.partner) }.store(latch);
     }
 }
 

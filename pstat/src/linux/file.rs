@@ -1,22 +1,18 @@
-//! Every call of the system that the module makes.
+//! Files and directories, read with no heap.
 
 #![allow(unsafe_code)]
 
-use core::cell::UnsafeCell;
 use core::ffi::{CStr, c_int};
 use core::fmt::{self, Write};
 use core::mem::MaybeUninit;
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::{Acquire, Release};
-use core::time::Duration;
 
-use crate::parse::Units;
-use crate::{Error, Name};
+use crate::parse::fields::number;
+use crate::{Error, Malformed};
 
 /// The longest line that is read. Longer ones, such as a long list of groups, are passed over.
 const BUFFER: usize = 8192;
 
-fn last_error() -> Error {
+pub(super) fn last_error() -> Error {
     // SAFETY: the location is the calling thread's own.
     match unsafe { *libc::__errno_location() } {
         libc::ENOENT | libc::ESRCH => Error::Gone,
@@ -41,24 +37,83 @@ pub(super) struct File(c_int);
 
 impl File {
     pub(super) fn open(path: fmt::Arguments<'_>) -> Result<Self, Error> {
-        let mut name = heapless::String::<1024>::new();
-        write!(name, "{path}\0").map_err(|_| Error::Os(libc::ENAMETOOLONG))?;
-        Self::open_at(
-            libc::AT_FDCWD,
-            CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default(),
-        )
+        Self::open_at(libc::AT_FDCWD, path, 0)
+    }
+
+    /// Opens a file unless the last part of its path is a link.
+    pub(super) fn open_unless_link(path: fmt::Arguments<'_>) -> Result<Self, Error> {
+        Self::open_at(libc::AT_FDCWD, path, libc::O_NOFOLLOW)
     }
 
     /// Opens a file of this directory.
-    pub(super) fn inner(&self, name: &CStr) -> Result<Self, Error> {
-        Self::open_at(self.0, name)
+    pub(super) fn inner(&self, path: fmt::Arguments<'_>) -> Result<Self, Error> {
+        Self::open_at(self.0, path, 0)
     }
 
-    fn open_at(directory: c_int, name: &CStr) -> Result<Self, Error> {
+    fn open_at(directory: c_int, path: fmt::Arguments<'_>, flags: c_int) -> Result<Self, Error> {
+        let mut name = heapless::String::<1024>::new();
+        write!(name, "{path}\0").map_err(|_| Error::Os(libc::ENAMETOOLONG))?;
+        let flags = flags | libc::O_RDONLY | libc::O_CLOEXEC;
         // SAFETY: the name ends with a zero.
-        let file =
-            unsafe { libc::openat(directory, name.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC) };
+        let file = unsafe { libc::openat(directory, name.as_ptr().cast(), flags) };
         if file < 0 { Err(last_error()) } else { Ok(Self(file)) }
+    }
+
+    /// Reads from `offset` until `buffer` is full or the file ends, and returns how much there was.
+    pub(super) fn fill(&self, buffer: &mut [u8], offset: usize) -> Result<usize, Error> {
+        let mut filled = 0;
+        while let Some(rest @ [_, ..]) = buffer.get_mut(filled..) {
+            let at = (offset + filled) as libc::off_t;
+            // SAFETY: the read stays within the slice.
+            let count = unsafe { libc::pread(self.0, rest.as_mut_ptr().cast(), rest.len(), at) };
+            match usize::try_from(count).map_err(|_| last_error())? {
+                0 => break,
+                count => filled += count,
+            }
+        }
+        Ok(filled)
+    }
+
+    /// Calls `visit` for each entry of this directory, not yet read, whose name is a number.
+    pub(super) fn numbered_entries(&self, mut visit: impl FnMut(u32)) -> Result<(), Error> {
+        /// In a `linux_dirent64`, the length follows an inode and an offset, and the name a type.
+        const LENGTH: usize = 16;
+        const NAME: usize = 19;
+        let mut buffer = [0_u8; BUFFER];
+        loop {
+            // SAFETY: the call writes no more than the buffer's length.
+            let count =
+                unsafe { libc::syscall(libc::SYS_getdents64, self.0, buffer.as_mut_ptr(), BUFFER) };
+            let mut entries = &buffer[..usize::try_from(count).map_err(|_| last_error())?];
+            if entries.is_empty() {
+                return Ok(());
+            }
+            while let Some(&[a, b]) = entries.get(LENGTH..LENGTH + 2) {
+                let entry = entries.split_off(..usize::from(u16::from_ne_bytes([a, b])));
+                let name =
+                    entry.and_then(|entry| CStr::from_bytes_until_nul(entry.get(NAME..)?).ok());
+                let name = name.ok_or(Malformed::new("directory", "name"))?;
+                if let Some(id) = number(name.to_bytes()).and_then(|id| id.try_into().ok()) {
+                    visit(id);
+                }
+            }
+        }
+    }
+
+    /// Gives `parse` all of a short file.
+    #[inline]
+    pub(super) fn parse<T>(
+        &self,
+        parse: impl FnOnce(&[u8]) -> Result<T, Malformed>,
+    ) -> Result<T, Error> {
+        let mut buffer = MaybeUninit::<[u8; BUFFER]>::uninit();
+        let start = buffer.as_mut_ptr().cast::<u8>();
+        // SAFETY: the read stays within the buffer, and the slice within what has been written.
+        let text = unsafe {
+            let count = libc::pread(self.0, start.cast(), BUFFER, 0);
+            core::slice::from_raw_parts(start, usize::try_from(count).map_err(|_| last_error())?)
+        };
+        Ok(parse(text)?)
     }
 
     /// Gives `take` the file from its start, in pieces of whole lines.
@@ -66,7 +121,7 @@ impl File {
     pub(super) fn read(
         &self,
         form: Form,
-        mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+        mut take: impl FnMut(&[u8]) -> Result<(), Malformed>,
     ) -> Result<(), Error> {
         let mut buffer = MaybeUninit::<[u8; BUFFER]>::uninit();
         let (start, end) =
@@ -108,58 +163,10 @@ impl Drop for File {
     }
 }
 
-/// The time since boot, on the clock that start times are from.
-pub(super) fn uptime() -> Duration {
-    // SAFETY: the struct is integers only, and the call only fills it.
-    let now = unsafe {
-        let mut now: libc::timespec = core::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now);
-        now
-    };
-    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
-}
-
-pub(super) fn units() -> Units {
-    // SAFETY: it has no preconditions.
-    unsafe {
-        Units::new(
-            libc::sysconf(libc::_SC_CLK_TCK) as u32,
-            libc::sysconf(libc::_SC_PAGESIZE) as u32,
-        )
-    }
-}
-
-pub(super) fn host_name() -> Name {
-    let mut name = [0_u8; 66];
-    // SAFETY: the buffer is longer than is said, so it ends with a zero.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    Name::new(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_bytes())
-}
-
-/// A value that is kept between queries. A thread that finds it in use does without, so none waits.
-#[derive(Debug)]
-pub(super) struct Kept<T> {
-    is_in_use: AtomicBool,
-    value: UnsafeCell<Option<T>>,
-}
-
-// SAFETY: the flag lets one thread at a time at the value.
-unsafe impl<T: Send> Sync for Kept<T> {}
-
-impl<T> Kept<T> {
-    pub(super) const fn new() -> Self {
-        Self { is_in_use: AtomicBool::new(false), value: UnsafeCell::new(None) }
-    }
-
-    pub(super) fn with<R>(&self, user: impl FnOnce(&mut Option<T>) -> R) -> R {
-        // Acquire pairs with the Release below.
-        let is_ours = !self.is_in_use.swap(true, Acquire);
-        let mut passing = None;
-        // SAFETY: this thread set the flag.
-        let result = user(if is_ours { unsafe { &mut *self.value.get() } } else { &mut passing });
-        if is_ours {
-            self.is_in_use.store(false, Release);
-        }
-        result
+/// `None` for a file that this kernel or this process does not have.
+pub(super) fn optional<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(Error::Gone) => Ok(None),
+        other => other.map(Some),
     }
 }
