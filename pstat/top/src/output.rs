@@ -1,27 +1,48 @@
 //! Where samples go: the terminal, a pipe and the log.
 
+use std::collections::HashMap;
 use std::fs::File;
-use std::io::{ErrorKind, IsTerminal, Write, stdout};
+use std::io::{self, ErrorKind, Write, stdout};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
-use std::time::{Duration, SystemTime};
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::record::Record;
-use crate::{Options, table};
+use crate::event::{Event, Events};
+use crate::options::Options;
+use crate::record::Sample;
+use crate::view::{self, Layout, Screen};
+use crate::warnings::warn;
 
-/// Unlike `eprintln!`, it does not mind if nobody is listening.
-pub fn warn(message: std::fmt::Arguments<'_>) {
-    let _ = writeln!(std::io::stderr(), "pstat-top: {message}");
+/// How long a warning must have been absent to be printed again.
+const REPEAT_AFTER: Duration = Duration::from_secs(60);
+
+/// `None` for a file or a pipe. A terminal that does not know its size has no limit.
+pub fn terminal_width(stream: impl AsFd) -> Option<usize> {
+    let columns = rustix::termios::tcgetwinsize(stream).ok()?.ws_col;
+    Some(if columns == 0 { usize::MAX } else { columns.into() })
 }
 
-pub struct Output<'a> {
-    options: &'a Options,
-    log: Option<File>,
-    has_shown: bool,
+/// Writes to standard output, and returns false if nobody is reading any more.
+///
+/// A pipe keeps a short write in one piece, so a launcher that joins several nodes' output cuts no line.
+pub fn write_lines(mut lines: &[u8]) -> Result<bool> {
+    while !lines.is_empty() {
+        let is_end = |&byte: &u8| byte == b'\n';
+        let last = lines[..lines.len().min(libc::PIPE_BUF)].iter().rposition(is_end);
+        let end = last.or_else(|| lines.iter().position(is_end)).map_or(lines.len(), |at| at + 1);
+        match stdout().write_all(&lines[..end]) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(false),
+            other => other.context("cannot write the output")?,
+        }
+        lines = &lines[end..];
+    }
+    Ok(true)
 }
 
-fn open_log(path: &std::path::Path) -> std::io::Result<File> {
+fn open_log(path: &Path) -> io::Result<File> {
     let mut log = File::options().create(true).append(true).read(true).open(path)?;
     // A line that was cut short must not take the next one with it.
     let mut last = [b'\n'];
@@ -34,90 +55,138 @@ fn open_log(path: &std::path::Path) -> std::io::Result<File> {
     Ok(log)
 }
 
+pub struct Output<'a> {
+    options: &'a Options,
+    layout: Layout,
+    log: Option<File>,
+    screen: Option<Screen>,
+    /// What the screen shows.
+    samples: Vec<Sample>,
+    has_printed: bool,
+    is_read: bool,
+    /// When each node's warning of each kind last held.
+    warned: HashMap<(String, String), Instant>,
+}
+
 impl<'a> Output<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let open = |path: &std::path::PathBuf| {
-            open_log(path).with_context(|| format!("cannot open {path:?}"))
-        };
+        let open = |path: &Path| open_log(path).with_context(|| format!("cannot open {path:?}"));
         Ok(Self {
             options,
-            log: options.log_file.as_ref().map(open).transpose()?,
-            has_shown: false,
+            layout: Layout {
+                view: options.view,
+                sort: options.sort,
+                is_reversed: false,
+                has_timestamp: options.timestamp,
+            },
+            log: options.log_file.as_deref().map(open).transpose()?,
+            screen: None,
+            samples: Vec::new(),
+            has_printed: false,
+            is_read: true,
+            warned: HashMap::new(),
         })
     }
 
-    /// Shows and logs a sample. Returns false if nobody is reading any more.
-    pub fn show(&mut self, mut records: Vec<Record>) -> Result<bool> {
-        let wanted = &self.options.rank;
-        if !wanted.is_empty() && !wanted.contains(&-1) {
-            records.retain(|record| record.rank.is_some_and(|rank| wanted.contains(&rank.into())));
+    /// Takes over the terminal, if tables are to go to one again and again.
+    pub fn become_interactive(&mut self, events: &Events) -> Result<()> {
+        if !(self.options.once || self.options.json || self.options.quiet) {
+            self.screen = Screen::open(&events.sender).context("cannot set up the terminal")?;
         }
-        records.sort_by(|a, b| (&a.node, a.rank, a.pid).cmp(&(&b.node, b.rank, b.pid)));
-        for sample in records.chunk_by_mut(|a, b| a.node == b.node) {
-            let size = sample.len();
-            sample.iter_mut().for_each(|record| record.sample_size = size);
-        }
-        if let Some(log) = &mut self.log {
-            let lines: String = records.iter().map(Record::to_json).collect();
-            log.write_all(lines.as_bytes()).context("cannot write the log")?;
-        }
-        // A line at a time, so that a launcher which joins several nodes' output cuts none.
-        let pieces = if self.options.json {
-            records.iter().map(Record::to_json).collect()
-        } else {
-            vec![self.table(records)]
-        };
-        self.has_shown = true;
-        match pieces
-            .iter()
-            .try_for_each(|piece| stdout().write_all(piece.as_bytes()))
-            .and_then(|()| stdout().flush())
-        {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
-            other => other.map(|()| true).context("cannot write the output"),
-        }
+        self.draw()
     }
 
-    fn table(&self, mut records: Vec<Record>) -> String {
-        /// The end of the year 9999.
-        const LATEST: u64 = 253_402_300_799_000;
-        if !self.options.bynode {
-            records.sort_by(|a, b| table::share(b).total_cmp(&table::share(a)));
-        }
-        let is_terminal = stdout().is_terminal();
-        let mut lines = Vec::new();
-        if self.options.timestamp {
-            let latest = records
-                .iter()
-                .map(|record| Duration::from_millis(record.time_unix_ms.min(LATEST)))
-                .max();
-            let time = latest.map_or_else(SystemTime::now, |since| SystemTime::UNIX_EPOCH + since);
-            lines.push(humantime::format_rfc3339_seconds(time).to_string());
-        }
-        lines.extend(table::imbalance(&records).filter(|_| is_terminal));
-        lines.extend(table::lines(&records, is_terminal));
-        lines.extend(
-            records
-                .is_empty()
-                .then(|| "No ranks were found. For other processes, use --pid.".into()),
-        );
+    pub fn wants_threads(&self) -> bool {
+        self.options.view.needs_threads() || self.layout.view.needs_threads()
+    }
 
-        // Redrawing sets no mode of the terminal, so there is none to undo however the program ends.
-        let redraws = is_terminal && !self.options.once && self.options.command.is_empty();
-        let Some(size) =
-            rustix::termios::tcgetwinsize(stdout()).ok().filter(|size| redraws && size.ws_row > 2)
-        else {
-            return format!("{}{}\n", if self.has_shown { "\n" } else { "" }, lines.join("\n"));
+    /// Returns false if the event asks the program to end.
+    pub fn handle(&mut self, event: &Event) -> Result<bool> {
+        let goes_on = match (event, &mut self.screen) {
+            (Event::Stop, _) => false,
+            (Event::Key(key), Some(screen)) => screen.press(*key, &mut self.layout),
+            (Event::Suspend, Some(screen)) => screen.suspend().map(|()| true)?,
+            _ => true,
         };
-        let room = usize::from(size.ws_row) - 1;
-        if lines.len() > room {
-            let hidden = lines.split_off(room - 1).len();
-            lines.push(format!("and {hidden} more"));
+        if goes_on {
+            self.draw()?;
         }
-        let cut = |line: &String| {
-            line.chars().take(usize::from(size.ws_col).saturating_sub(1)).collect::<String>()
-                + "\x1b[K\n"
-        };
-        format!("\x1b[H{}\x1b[J", lines.iter().map(cut).collect::<String>())
+        Ok(goes_on)
+    }
+
+    /// Shows and logs the samples of one moment. Returns false if nobody is reading any more.
+    pub fn show(&mut self, mut samples: Vec<Sample>) -> Result<bool> {
+        let mut json = Vec::new();
+        if self.log.is_some() || self.options.json {
+            samples.iter_mut().for_each(|sample| sample.write_json(&mut json));
+        }
+        if let Some(Err(error)) =
+            self.log.as_mut().map(|log| log.write_all(&json).context("cannot write the log"))
+        {
+            self.log = None;
+            self.spare_job(error)?;
+        }
+        if self.screen.is_some() {
+            return self.redraw_with(samples).map(|()| true);
+        }
+        if self.is_read && !self.options.quiet {
+            let written =
+                if self.options.json { write_lines(&json) } else { self.print_table(&samples) };
+            self.is_read = written.or_else(|error| self.spare_job(error).map(|()| false))?;
+        }
+        // JSON has its warnings in it, for whoever merges it to show.
+        if self.options.quiet || !self.options.json && terminal_width(stdout()).is_none() {
+            self.print_new_warnings(&samples);
+        }
+        Ok(self.is_read)
+    }
+
+    /// With a job to watch, one output's failure does not end the others or the summary.
+    fn spare_job(&self, error: anyhow::Error) -> Result<()> {
+        if self.options.command.is_empty() {
+            return Err(error);
+        }
+        warn(format_args!("{error:#}"));
+        Ok(())
+    }
+
+    /// Updates the interactive view, if there is one, with samples that are not new.
+    pub fn redraw_with(&mut self, samples: Vec<Sample>) -> Result<()> {
+        self.samples = samples;
+        self.draw()
+    }
+
+    /// Ends the interactive view, if there is one, and prints what it showed.
+    pub fn leave_last_table(&mut self) -> Result<()> {
+        let samples = std::mem::take(&mut self.samples);
+        if self.screen.take().is_some() && !samples.is_empty() {
+            self.print_table(&samples)?;
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self) -> Result<()> {
+        let Some(screen) = &mut self.screen else { return Ok(()) };
+        screen.draw(&self.samples, &self.layout).context("cannot write to the terminal")
+    }
+
+    fn print_table(&mut self, samples: &[Sample]) -> Result<bool> {
+        let page = view::page(samples, &self.layout, terminal_width(stdout()));
+        let gap = std::mem::replace(&mut self.has_printed, true).then(String::new);
+        let lines: Vec<String> =
+            gap.into_iter().chain(page.notes).chain(page.warnings).chain(page.table).collect();
+        write_lines((lines.join("\n") + "\n").as_bytes())
+    }
+
+    /// Programs read piped tables, so their warnings go to standard error, each once while it lasts.
+    fn print_new_warnings(&mut self, samples: &[Sample]) {
+        let now = Instant::now();
+        for (node, warning) in view::warnings(samples) {
+            let text = view::warning_text(node, &warning.text);
+            let last = self.warned.insert((node.into(), warning.kind), now);
+            if last.is_none_or(|last| now - last > REPEAT_AFTER.max(3 * self.options.update_rate)) {
+                warn(format_args!("warning: {text}"));
+            }
+        }
     }
 }

@@ -28,7 +28,7 @@ enum Benchmark {
     Timer,
     /// mpir-status beside MPI libraries
     Status,
-    /// pstat beside other readers of /proc
+    /// pstat beside other readers of /proc, and what pstat-top costs
     Pstat,
     /// bomp's Rust API beside rayon
     Rust,
@@ -41,7 +41,9 @@ impl Benchmark {
             Self::Config => cargo_bench("config", "ucs-config"),
             Self::Timer => cargo_bench("timer", "cycle-timer"),
             Self::Status => cargo_bench("status", "mpir-status"),
-            Self::Pstat => cargo_bench("pstat", "pstat"),
+            Self::Pstat => {
+                cargo_bench("pstat", "pstat").and_then(|()| cargo_bench("pstat", "pstat-top"))
+            }
             Self::Rust => cargo_bench("rust", "bomp"),
         }
     }
