@@ -34,25 +34,11 @@ extern "C" fn sbrk(change: isize) -> *mut c_void {
     let Some(start) = unused.start.checked_add_signed(change).filter(|&start| start <= unused.end)
     else {
         if !HAS_WARNED.swap(true, Ordering::Relaxed) {
-            crate::host::write(true, b"board: out of memory\n");
+            crate::console::write(true, b"board: out of memory\n");
         }
         return ptr::without_provenance_mut(usize::MAX);
     };
     ptr::with_exposed_provenance_mut(core::mem::replace(&mut unused.start, start))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn board_core() -> u32 {
-    crate::board::core()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn board_sleep(nanos: u64) {
-    use bomp_backend::Park;
-    let deadline = crate::clock().deadline(core::time::Duration::from_nanos(nanos));
-    while !crate::clock().has_passed(deadline) {
-        crate::BACKEND.park(Some(crate::clock().remaining(deadline)));
-    }
 }
 
 pub(crate) struct Heap;
@@ -65,7 +51,7 @@ unsafe impl GlobalAlloc for Heap {
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, _: Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `GlobalAlloc` is given back only what `memalign` gave.
         unsafe { free(memory) };
     }
 }

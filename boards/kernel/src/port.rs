@@ -9,8 +9,10 @@ use bomp_backend::smp::Cores;
 use pstat::kernel::{Config, CoreSlot, Kernel, TaskSlot};
 use spin::Mutex;
 
-use crate::board::{self, MOST_CORES};
-use crate::{clock, host, libc, machine, symbol};
+use crate::cpu::{self, MOST_CORES};
+use crate::linker::symbol;
+use crate::machine::{clock, machine};
+use crate::{console, launch, libc, stacks};
 
 /// Thread-local data may ask for this much alignment.
 const TLS_ALIGN: usize = 4096;
@@ -23,13 +25,13 @@ pub static STATISTICS: Kernel =
     Kernel::new(Config::new(&CORES, &TASKS, || clock().now().since_start()).node_name("board"));
 
 fn report(is_busy: bool) {
-    let core = board::core() as usize;
+    let core = cpu::core() as usize;
     let _ = STATISTICS.switch(core, is_busy.then_some(core));
 }
 
 /// Starts to count the calling core's time.
 pub(crate) fn begin() {
-    let _ = STATISTICS.spawn(board::core() as usize, pstat::Pid(board::core()), "core");
+    let _ = STATISTICS.spawn(cpu::core() as usize, pstat::Pid(cpu::core()), "core");
     report(true);
 }
 
@@ -86,23 +88,23 @@ unsafe impl Cores for Port {
 
     #[inline]
     fn current(&self) -> u32 {
-        board::core()
+        cpu::core()
     }
 
     fn park(&self, timeout: Option<Duration>) {
         report(false);
-        board::halt(timeout.and_then(|timeout| clock().to_ticks(timeout)));
+        cpu::halt(timeout.and_then(|timeout| clock().to_ticks(timeout)));
         report(true);
     }
 
     fn unpark(&self, core: u32) {
-        board::wake(core);
+        cpu::wake(core);
     }
 
     fn alloc_stack(&self, size: usize) -> Option<NonNull<[u8]>> {
-        let size = if size == 0 { board::WORKER_STACK } else { size };
+        let size = if size == 0 { stacks::WORKER_STACK } else { size };
         let stack = reuse(size).or_else(|| {
-            let memory = board::guarded_memory(
+            let memory = stacks::guarded_memory(
                 size.checked_next_multiple_of(TLS_ALIGN)?.checked_add(tls_size())?,
             )?;
             let bottom = NonNull::new(ptr::with_exposed_provenance_mut(memory.start))?;
@@ -120,13 +122,13 @@ unsafe impl Cores for Port {
 
     unsafe fn free_stack(&self, stack: NonNull<[u8]>) {
         let mut spares = SPARES.lock();
-        // SAFETY: the caller's promise.
+        // SAFETY: no thread runs on the stack any more, and it is aligned and far larger than a `Spare`.
         unsafe { stack.cast().write(Spare { next: spares.0.replace(stack.cast()), stack }) };
     }
 
     fn switching_to(&self, stack: Option<NonNull<[u8]>>) {
         if let Some(stack) = stack {
-            board::enter_thread(stack.addr().get()..stack.addr().get() + stack.len());
+            cpu::enter_thread(stack.addr().get()..stack.addr().get() + stack.len());
         }
     }
 
@@ -143,11 +145,11 @@ unsafe impl Cores for Port {
     }
 
     fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
-        host::setting(name).map(found);
+        launch::setting(name).map(found);
     }
 
     fn message(&self, text: &str) {
-        host::write(true, text.as_bytes());
+        console::write(true, text.as_bytes());
         #[cfg(target_arch = "arm")]
         defmt::println!("{=str}", text.trim_ascii_end());
     }

@@ -10,7 +10,10 @@ use fdt::Fdt;
 use spin::Mutex;
 use timer::Clock;
 
-use crate::{Machine, board, host, libc, symbol};
+use crate::cpu::{self, MOST_CORES};
+use crate::linker::symbol;
+use crate::machine::Machine;
+use crate::{console, libc};
 
 pub(crate) const GIGABYTE: usize = 1 << 30;
 const BLOCK: usize = 2 << 20;
@@ -19,7 +22,6 @@ const STACKS: Range<usize> = 64 * GIGABYTE..96 * GIGABYTE;
 pub(crate) const MAIN_STACK: usize = 8 << 20;
 /// It leaves room in one block for the thread's local data.
 pub(crate) const WORKER_STACK: usize = BLOCK - (64 << 10);
-pub(crate) const MOST_CORES: usize = 8;
 
 /// Each core's first stack, on which it schedules threads and reports traps.
 pub(crate) const BOOT_STACK_LOG: usize = 15;
@@ -42,14 +44,14 @@ pub(crate) fn map(address: usize, entry: u64) {
 /// numbers too.
 pub(crate) fn survey(
     tree: &Fdt<'_>,
-    clock: Result<Clock<board::Counter>, timer::Error>,
+    clock: Result<Clock<cpu::Counter>, timer::Error>,
 ) -> (Machine, [usize; MOST_CORES]) {
     let region = tree.memory().regions().next().expect("the device tree has no memory");
     let start = region.starting_address.addr();
     let end = start + region.size.unwrap_or(0);
-    (start..end).step_by(GIGABYTE).for_each(|address| map(address, board::memory_entry(address)));
+    (start..end).step_by(GIGABYTE).for_each(|address| map(address, cpu::memory_entry(address)));
     for (address, table) in STACKS.step_by(GIGABYTE).zip(&LOWER) {
-        map(address, board::table_entry(core::ptr::from_ref(table).addr()));
+        map(address, cpu::table_entry(core::ptr::from_ref(table).addr()));
     }
     let mut ids = [0; MOST_CORES];
     let cores = ids.iter_mut().zip(tree.cpus()).map(|(id, cpu)| *id = cpu.ids().first()).count();
@@ -68,16 +70,19 @@ pub(crate) fn guarded_memory(size: usize) -> Option<Range<usize>> {
     for offset in (0..size).step_by(BLOCK) {
         let index = (start + offset - STACKS.start) / BLOCK;
         LOWER[index / 512].0[index % 512]
-            .store(board::memory_entry(physical + offset), Ordering::Relaxed);
+            .store(cpu::memory_entry(physical + offset), Ordering::Relaxed);
     }
-    board::publish_mappings();
+    cpu::publish_mappings();
     Some(start..end)
 }
 
 /// Ends the program after a trap. `address` is the one that an access failed at, if one did.
 pub(crate) fn trapped(cause: usize, instruction: usize, address: Option<usize>) -> ! {
     let fail = |what: core::fmt::Arguments<'_>| {
-        host::fail(format_args!("{what} on core {} at instruction {instruction:#x}", board::core()))
+        console::fail(format_args!(
+            "{what} on core {} at instruction {instruction:#x}",
+            cpu::core()
+        ))
     };
     match address {
         Some(address) if STACKS.contains(&address) => fail(format_args!("stack overflow")),

@@ -1,25 +1,17 @@
-//! QEMU's `mps2-an386`: one Cortex-M4. Threads use the process stack, so that a fault has its own.
+//! Starting QEMU's `mps2-an386`, its faults and its log. Threads use the process stack, so that a fault has its own.
 
-use core::arch::{asm, global_asm};
-use core::ops::Range;
-use core::ptr;
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::arch::global_asm;
 
 use semihosting::io::Write;
 use spin::Mutex;
-pub(crate) use timer::counter::SysTick as Counter;
 use timer::{Clock, Frequency};
 
-use crate::{MACHINE, Machine, host, libc, symbol};
+use crate::cpu::{Counter, THREAD_POINTER, register};
+use crate::linker::symbol;
+use crate::machine::{MACHINE, Machine};
+use crate::{console, program};
 
-pub(crate) const MOST_CORES: usize = 1;
-pub(crate) const MAIN_STACK: usize = 512 << 10;
-pub(crate) const WORKER_STACK: usize = 64 << 10;
 const HERTZ: u64 = 25_000_000;
-/// The memory protection unit forbids so much below the running thread's stack.
-const GUARD: usize = 8 << 10;
-
-static THREAD_POINTER: AtomicUsize = AtomicUsize::new(0);
 
 // The emulator has loaded the image's data, and zeroed the rest.
 global_asm!(
@@ -64,7 +56,7 @@ extern "C" fn first() -> ! {
     let clock =
         counter.and_then(|counter| Clock::with_frequency(counter, Frequency::from_hz(HERTZ)?));
     let memory = symbol!(__image_end)..symbol!(__memory_end);
-    crate::boot(
+    program::boot(
         Machine { cores: 1, clock: clock.expect("the timer's rate is wrong"), memory },
         || {},
     )
@@ -74,52 +66,17 @@ extern "C" fn tick() {
     MACHINE.get().map(|machine| machine.clock.ticks());
 }
 
-fn register(address: usize) -> *mut usize {
-    ptr::with_exposed_provenance_mut(address)
-}
-
 extern "C" fn fault(stack: usize) -> ! {
     /// Only the guard is protected, so these flags of the fault status can mean nothing else.
     const PROTECTION_FAULTS: usize = 0x3a;
     // SAFETY: it is the fault status register.
     match unsafe { register(0xe000_ed28).read_volatile() } {
-        status if status & PROTECTION_FAULTS != 0 => host::fail(format_args!("stack overflow")),
-        status => {
-            host::fail(format_args!("trap: fault status {status:#x} with the stack at {stack:#x}"))
-        }
+        status if status & PROTECTION_FAULTS != 0 => console::fail(format_args!("stack overflow")),
+        status => console::fail(format_args!(
+            "trap: fault status {status:#x} with the stack at {stack:#x}"
+        )),
     }
 }
-
-pub(crate) fn guarded_memory(size: usize) -> Option<Range<usize>> {
-    let start = libc::take_top(size.checked_add(GUARD)?, GUARD)? + GUARD;
-    Some(start..start + size)
-}
-
-pub(crate) fn core() -> u32 {
-    0
-}
-
-pub(crate) fn enter_thread(stack: Range<usize>) {
-    const REGION_ZERO: usize = 1 << 4;
-    const ON_WITH_DEFAULT_MAP: usize = 0b101;
-    THREAD_POINTER.store(stack.end - symbol!(__tls_offset), Ordering::Relaxed);
-    // SAFETY: these are the protection unit's base, size and control, and nothing uses the guard.
-    unsafe {
-        register(0xe000_ed9c).write_volatile((stack.start - GUARD) | REGION_ZERO);
-        register(0xe000_eda0).write_volatile((GUARD.ilog2() as usize - 1) << 1 | 1);
-        register(0xe000_ed94).write_volatile(ON_WITH_DEFAULT_MAP);
-        asm!("dsb", "isb");
-    }
-}
-
-/// The timer is the clock, so a halt with a time-out returns at once.
-pub(crate) fn halt(ticks: Option<u64>) {
-    if ticks.is_none() {
-        cortex_m::asm::wfi();
-    }
-}
-
-pub(crate) fn wake(_: u32) {}
 
 timer::defmt_timestamp!(MACHINE.get().map(|machine| &machine.clock));
 
