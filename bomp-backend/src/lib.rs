@@ -7,6 +7,8 @@ extern crate std;
 // Each module uses only those after it in this order: backends, pool, state, memory, sync, port.
 mod backends;
 mod memory;
+#[cfg(all(test, loom))]
+mod models;
 mod pool;
 mod port;
 mod state;

@@ -141,7 +141,7 @@ impl State {
     /// `value` came from this state's [`boxed`](Self::boxed), and is not used again.
     #[doc(hidden)]
     pub unsafe fn unbox<T>(&self, value: NonNull<T>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `boxed` wrote a `T` into a block of this layout, and nothing else refers to it.
         unsafe {
             value.drop_in_place();
             self.free(value.cast(), Layout::new::<T>());

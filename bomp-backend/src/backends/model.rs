@@ -1,4 +1,4 @@
-//! A backend for loom, and models of the pool and the lock.
+//! A backend for loom.
 
 use core::alloc::GlobalAlloc;
 use core::cell::Cell;
@@ -15,7 +15,10 @@ loom::thread_local! {
     static TOKEN: Box<(Mutex<bool>, Condvar)> = Box::default();
 }
 
-struct Loom;
+struct Loom {
+    /// With a clock, idle workers retire.
+    has_clock: bool,
+}
 
 // SAFETY: each method is loom's function with the same contract.
 unsafe impl Backend for Loom {
@@ -35,7 +38,7 @@ unsafe impl Backend for Loom {
         _: u32,
     ) -> Result<ThreadId, Refusal> {
         let address = argument as usize;
-        // SAFETY: the caller's promise.
+        // SAFETY: `thread_create` requires that this call be sound on another thread.
         let thread = loom::thread::Builder::new()
             .stack_size(1 << 17)
             .spawn(move || unsafe { entry(address as *mut c_void) });
@@ -45,6 +48,16 @@ unsafe impl Backend for Loom {
     unsafe fn thread_join(&self, thread: ThreadId) {
         // SAFETY: `thread_create` boxed it.
         let _ = unsafe { Box::from_raw(thread.0 as *mut loom::thread::JoinHandle<()>) }.join();
+    }
+
+    unsafe fn thread_detach(&self, thread: ThreadId) -> bool {
+        // SAFETY: `thread_create` boxed it.
+        drop(unsafe { Box::from_raw(thread.0 as *mut loom::thread::JoinHandle<()>) });
+        true
+    }
+
+    fn nanos(&self) -> Option<u64> {
+        self.has_clock.then_some(0)
     }
 
     fn sleep(&self) -> Sleep<'_> {
@@ -75,7 +88,7 @@ unsafe impl Park for Loom {
     }
 
     unsafe fn unpark(&self, thread: ThreadId) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `get_thread` gave the address of a token, which stays while its thread lives.
         let (flag, change) = unsafe { &*(thread.0 as *const (Mutex<bool>, Condvar)) };
         *flag.lock().unwrap() = true;
         change.notify_one();
@@ -85,12 +98,22 @@ unsafe impl Park for Loom {
 /// Runs `body` under every schedule that has at most so many preemptions: the first number, or in
 /// a full run the second. It may call `loom::stop_exploring` before it clears up.
 pub fn model(preemptions: [usize; 2], body: fn(&'static State)) {
+    explore(&Loom { has_clock: false }, preemptions, body);
+}
+
+/// As [`model`], where idle workers retire as soon as they may.
+#[cfg(test)]
+pub(crate) fn model_with_clock(preemptions: [usize; 2], body: fn(&'static State)) {
+    explore(&Loom { has_clock: true }, preemptions, body);
+}
+
+fn explore(backend: &'static Loom, preemptions: [usize; 2], body: fn(&'static State)) {
     let preemptions = preemptions[usize::from(std::env::var_os("KEEL_FULL").is_some())];
     let mut builder = loom::model::Builder::new();
     (builder.preemption_bound, builder.max_branches) = (Some(preemptions), 100_000);
     builder.check(move || {
         let run = move || {
-            let state = Box::into_raw(Box::new(State::new(&Loom, Config::new(4))));
+            let state = Box::into_raw(Box::new(State::new(backend, Config::new(4))));
             // SAFETY: the body ends all its threads.
             unsafe {
                 body(&*state);
@@ -118,49 +141,5 @@ impl Plain {
     /// Reads it.
     pub fn get(&self) -> u32 {
         self.0.get()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn rounds(state: &State, sizes: &[u32]) {
-        let marks = [(); 4].map(|()| Plain::default());
-        state.with_pool(|pool| {
-            for &size in sizes {
-                let before = marks.each_ref().map(|mark| mark.add(1));
-                pool.run(size, |at| _ = marks[at.index as usize].add(1));
-                for (index, (mark, before)) in (0..).zip(marks.iter().zip(before)) {
-                    assert_eq!(mark.get(), before + 1 + u32::from(index < size));
-                }
-            }
-        });
-    }
-
-    #[test]
-    fn loom_pool_carries_writes_both_ways_and_misses_no_wake() {
-        model([2, 3], |state| rounds(state, &[2, 2]));
-    }
-
-    /// With two preemptions, a pool of three threads has too many schedules to try.
-    #[test]
-    fn loom_pool_shrinks_and_grows() {
-        model([1, 1], |state| rounds(state, &[3, 2, 3]));
-    }
-
-    #[test]
-    fn loom_pool_passes_orders_down_a_tree() {
-        model([1, 1], |state| rounds(state, &[4]));
-    }
-
-    #[test]
-    fn loom_lock_excludes() {
-        model([2, 3], |state| {
-            let count = Plain::default();
-            let add = |_| _ = (state.critical_lock().lock(state), count.add(1));
-            state.with_pool(|pool| pool.run(2, |at| (add(at), add(at)).0));
-            assert_eq!(count.get(), 4);
-        });
     }
 }

@@ -328,6 +328,7 @@ impl Rounds {
 
     /// Tells an idle worker to end.
     pub(super) fn command_exit(&self, slot: &Slot) {
+        // Pairs with the load in `Slot::command`, for the sake of the thread's destructors.
         slot.command.swap(Command::EXIT.0, SeqCst);
         fence_after_update();
         slot.parker.unpark(self.state());

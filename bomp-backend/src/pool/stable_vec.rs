@@ -75,6 +75,7 @@ impl<T> StableVec<T> {
                 let page = directory.get_unchecked(index / PAGE).get().unwrap_unchecked();
                 &page.as_ref()[index % PAGE]
             });
+            debug_assert!(slot.get().is_some());
             slot.get().unwrap_unchecked()
         }
     }
@@ -84,7 +85,7 @@ impl<T> StableVec<T> {
     /// `index` is below the count.
     #[inline]
     pub unsafe fn get(&self, index: u32) -> &T {
-        // SAFETY: the caller's promise.
+        // SAFETY: a value below the count is boxed, and is freed only by `pop`.
         unsafe { self.pointer(index).as_ref() }
     }
 
@@ -94,8 +95,9 @@ impl<T> StableVec<T> {
     ///
     /// There is one, nothing refers to it, and `state` is the one that made it.
     pub unsafe fn pop(&self, state: &State) {
+        debug_assert_ne!(self.count(), 0);
         self.len.set(self.count() - 1);
-        // SAFETY: the caller's promise.
+        // SAFETY: `push` boxed it, and with the count lowered it cannot be reached again.
         unsafe { state.unbox(self.pointer(self.count())) };
     }
 
@@ -105,7 +107,7 @@ impl<T> StableVec<T> {
     ///
     /// Nothing refers to a value, and `state` is the one that made them.
     pub unsafe fn clear(&self, state: &State) {
-        // SAFETY: the caller's promise; the tables are no longer reachable once taken.
+        // SAFETY: each value and table was boxed by `push`; the tables are no longer reachable once taken.
         unsafe {
             while self.count() > 0 {
                 self.pop(state);

@@ -32,6 +32,7 @@ impl Tree {
     /// The parent of any thread but the root.
     #[inline]
     pub fn parent(self, index: u32) -> u32 {
+        debug_assert!((1..self.size).contains(&index));
         (index - 1) >> self.shift
     }
 

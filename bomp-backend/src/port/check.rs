@@ -40,39 +40,52 @@ fn require(holds: bool, slot: &'static str, problem: &'static str) -> Outcome {
     if holds { Ok(()) } else { Err(Violation { slot, problem }) }
 }
 
+/// A number that hands what its setter has written to whoever gets it.
+struct Signal(AtomicU32);
+
+impl Signal {
+    fn set(&self, value: u32) {
+        self.0.store(value, Release);
+    }
+
+    fn get(&self) -> u32 {
+        self.0.load(Acquire)
+    }
+}
+
 /// What the two threads tell each other. It is static, as a faulty port may run the thread late.
-/// Each flag's Release store pairs with an Acquire load.
 struct Shared {
+    /// Relaxed: `thread_create` carries it to the new thread.
     backend: AtomicPtr<&'static dyn Backend>,
-    has_started: AtomicBool,
+    has_started: Signal,
     had_pointer: AtomicBool,
     has_stack_limit_below: AtomicBool,
     stack_limit: AtomicUsize,
     token: AtomicUsize,
     /// One when the thread may wake, and two when it may end.
-    stage: AtomicU32,
-    is_awake: AtomicBool,
-    has_ended: AtomicBool,
+    stage: Signal,
+    is_awake: Signal,
+    has_ended: Signal,
     runs: [AtomicU32; TEAM as usize + 1],
 }
 
 static SHARED: Shared = Shared {
     backend: AtomicPtr::new(ptr::null_mut()),
-    has_started: AtomicBool::new(false),
+    has_started: Signal(AtomicU32::new(0)),
     had_pointer: AtomicBool::new(false),
     has_stack_limit_below: AtomicBool::new(false),
     stack_limit: AtomicUsize::new(0),
     token: AtomicUsize::new(0),
-    stage: AtomicU32::new(0),
-    is_awake: AtomicBool::new(false),
-    has_ended: AtomicBool::new(false),
+    stage: Signal(AtomicU32::new(0)),
+    is_awake: Signal(AtomicU32::new(0)),
+    has_ended: Signal(AtomicU32::new(0)),
     runs: [const { AtomicU32::new(0) }; TEAM as usize + 1],
 };
 
 fn sleep(backend: &dyn Backend, stage: u32, timeout: Option<Duration>) {
     match backend.sleep() {
         Sleep::Park(park) => park.park(timeout),
-        Sleep::Futex(futex) => futex.wait(&SHARED.stage, stage, timeout),
+        Sleep::Futex(futex) => futex.wait(&SHARED.stage.0, stage, timeout),
     }
 }
 
@@ -80,21 +93,21 @@ fn token(backend: &dyn Backend) -> Option<ThreadId> {
     if let Sleep::Park(park) = backend.sleep() { Some(park.get_thread()) } else { None }
 }
 
-fn comes_true(backend: &dyn Backend, flag: &AtomicBool) -> bool {
+fn comes_true(backend: &dyn Backend, flag: &Signal) -> bool {
     let start = backend.nanos();
     let has_time = |&poll: &u32| match start.zip(backend.nanos()) {
         Some((start, now)) if now != start => now.wrapping_sub(start) < TIMEOUT.as_nanos() as u64,
         _ => poll < POLLS,
     };
     (0..u32::MAX).take_while(has_time).any(|_| {
-        sleep(backend, SHARED.stage.load(Relaxed), Some(POLL_INTERVAL));
-        flag.load(Acquire)
+        sleep(backend, SHARED.stage.get(), Some(POLL_INTERVAL));
+        flag.get() != 0
     })
 }
 
 unsafe extern "C" fn other_thread(argument: *mut c_void) {
     // SAFETY: `check` keeps the reference until this thread has started, or never returns.
-    let Some(&backend) = (unsafe { SHARED.backend.load(Acquire).as_ref() }) else { return };
+    let Some(&backend) = (unsafe { SHARED.backend.load(Relaxed).as_ref() }) else { return };
     SHARED.had_pointer.store(!backend.get_tls().is_null(), Relaxed);
     SHARED.has_stack_limit_below.store(check_stack(backend).is_ok(), Relaxed);
     SHARED.stack_limit.store(backend.stack_limit().unwrap_or(0), Relaxed);
@@ -102,18 +115,18 @@ unsafe extern "C" fn other_thread(argument: *mut c_void) {
     SHARED.runs[0].store((argument == (&raw const SHARED).cast_mut().cast()).into(), Relaxed);
     // SAFETY: no runtime is installed to use the pointer.
     unsafe { backend.set_tls(ptr::dangling_mut::<u16>().cast()) };
-    SHARED.has_started.store(true, Release);
-    while SHARED.stage.load(Acquire) == 0 {
+    SHARED.has_started.set(1);
+    while SHARED.stage.get() == 0 {
         sleep(backend, 0, None);
     }
-    SHARED.is_awake.store(true, Release);
-    while SHARED.stage.load(Acquire) == 1 {
+    SHARED.is_awake.set(1);
+    while SHARED.stage.get() == 1 {
         sleep(backend, 1, Some(POLL_INTERVAL));
     }
     // SAFETY: as above; `thread_create` started this thread.
     unsafe {
         backend.set_tls(ptr::null_mut());
-        SHARED.has_ended.store(true, Release);
+        SHARED.has_ended.set(1);
         backend.thread_exit();
     }
 }
@@ -151,14 +164,14 @@ pub unsafe fn check(
     check_stack(backend)?;
     progress("yield_now");
     backend.yield_now();
-    // SAFETY: the caller's promise.
+    // SAFETY: no runtime uses the thread's pointer, and no other check uses `SHARED`.
     unsafe {
         check_sleep(backend, progress)?;
         let own = ptr::dangling_mut::<u32>().cast();
         backend.set_tls(own);
         let outcome = require(backend.get_tls() == own, "set_tls", "get_tls gave another pointer")
             .and_then(|()| check_thread(backend, processors, progress));
-        SHARED.backend.store(ptr::null_mut(), Release);
+        SHARED.backend.store(ptr::null_mut(), Relaxed);
         backend.set_tls(ptr::null_mut());
         outcome?;
         check_teams(backend, progress)
@@ -200,7 +213,7 @@ fn check_heap(backend: &dyn Backend) -> Outcome {
 ///
 /// As for `check`.
 unsafe fn check_sleep(backend: &dyn Backend, progress: &mut dyn FnMut(&'static str)) -> Outcome {
-    SHARED.stage.store(0, Relaxed);
+    SHARED.stage.set(0);
     progress(if token(backend).is_some() { "park" } else { "wait" });
     let start = backend.nanos();
     sleep(backend, 0, Some(POLL_INTERVAL));
@@ -229,10 +242,8 @@ unsafe fn check_thread(
     progress: &mut dyn FnMut(&'static str),
 ) -> Outcome {
     progress("thread_create");
-    [&SHARED.has_started, &SHARED.is_awake, &SHARED.has_ended]
-        .iter()
-        .for_each(|f| f.store(false, Relaxed));
-    SHARED.backend.store((&raw const backend).cast_mut(), Release);
+    [&SHARED.has_started, &SHARED.is_awake, &SHARED.has_ended].iter().for_each(|f| f.set(0));
+    SHARED.backend.store((&raw const backend).cast_mut(), Relaxed);
     let (own, argument) = (backend.get_tls(), (&raw const SHARED).cast_mut().cast());
     // SAFETY: the thread uses only `SHARED` and the backend.
     let created =
@@ -262,14 +273,14 @@ unsafe fn check_thread(
     let slot = if token(backend).is_some() { "unpark" } else { "wake" };
     progress(slot);
     (0..200).for_each(|_| sleep(backend, 0, Some(POLL_INTERVAL)));
-    SHARED.stage.store(1, Release);
+    SHARED.stage.set(1);
     match backend.sleep() {
         // SAFETY: the thread lives until the next stage.
         Sleep::Park(park) => unsafe { park.unpark(other) },
-        Sleep::Futex(futex) => futex.wake(&SHARED.stage, 1),
+        Sleep::Futex(futex) => futex.wake(&SHARED.stage.0, 1),
     }
     require(comes_true(backend, &SHARED.is_awake), slot, "the sleeping thread did not wake")?;
-    SHARED.stage.store(2, Release);
+    SHARED.stage.set(2);
     require(comes_true(backend, &SHARED.has_ended), "park", "a sleep outlasted its time-out")?;
     progress("thread_join");
     // SAFETY: it was created above.

@@ -106,7 +106,7 @@ impl Table {
     ///
     /// `table` is as long as its first word says, and its slots keep their contracts.
     pub unsafe fn copy_from(table: *const Self) -> Result<Self, TableError> {
-        // SAFETY: the caller's promise; a table of zeroes is one with no slots.
+        // SAFETY: the first word is read before `size` bytes are trusted to follow; a table of zeroes is one with no slots.
         let copy = unsafe {
             let size = table.cast::<usize>().read();
             if size < core::mem::offset_of!(Self, get_tls)

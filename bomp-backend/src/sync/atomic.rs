@@ -8,7 +8,7 @@ cfg_if::cfg_if! {
     if #[cfg(loom)] {
         pub use loom::cell::Cell;
         pub use loom::hint::spin_loop;
-        pub use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, fence};
+        pub use super::tracked::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, fence};
     } else {
         pub use core::cell::Cell;
         pub use core::hint::spin_loop;
@@ -24,12 +24,25 @@ cfg_if::cfg_if! {
 ///
 /// On x86 that instruction was a full fence already.
 #[inline(always)]
+#[cfg_attr(loom, track_caller)]
 pub fn fence_after_update() {
     if cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom))) {
         core::sync::atomic::compiler_fence(SeqCst);
     } else {
         fence(SeqCst);
     }
+}
+
+/// A plain store to a word that other threads update at the same time.
+///
+/// Loom does not order a store after an update that the storing thread has not seen, so there it is a swap.
+#[inline(always)]
+#[cfg_attr(loom, track_caller)]
+pub fn overwrite(word: &AtomicU32, value: u32, ordering: Ordering) {
+    #[cfg(loom)]
+    word.swap(value, ordering);
+    #[cfg(not(loom))]
+    word.store(value, ordering);
 }
 
 /// Sets a cell unless it has that value, so that other processors keep their copy of its line.

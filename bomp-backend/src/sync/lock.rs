@@ -1,16 +1,30 @@
 //! A four-byte lock that costs one atomic update to take and none to release.
 //!
-//! Release is a load and a plain store, so it can erase a flag that a waiter sets between the two.
-//! Waiters therefore sleep with a time-out, and set their flags again when they wake.
+//! | Bit | Meaning | Set by | Cleared by |
+//! |---|---|---|---|
+//! | `LOCKED` | a thread holds the lock | a compare-and-swap from a word without it | the holder |
+//! | `SLEEPERS` | a waiter may be asleep | a waiter, before it sleeps, and one that takes the lock after a sleep | a release, which then wakes a sleeper |
+//! | `RESERVED` | only a starving waiter may take the lock | such a waiter, before it sleeps | whoever takes the lock |
+//!
+//! The invariant is that `LOCKED` is set exactly while one thread holds the lock. The other bits are
+//! hints: losing one costs time, and never exclusion.
 //!
 //! Waiters back off, which lets a busy holder keep the lock's line. So that none starves, one that
-//! has slept a few times reserves the lock, and then only such waiters may take it.
+//! has slept a few times reserves the lock. It goes on trying until it has it, so a reservation never
+//! outlasts all who could take it.
+//!
+//! # Why no waiter is lost
+//!
+//! A waiter sleeps only while the word is the one in which it set `SLEEPERS`, and a release that sees
+//! that bit wakes a sleeper, which sets it again for the rest. But the usual release is a load and a
+//! plain store, and erases a bit that is set between the two. So every sleep has a time-out, from
+//! 1 ms and doubling, after which the waiter looks again.
 
 use core::time::Duration;
 
 use super::WaitContext;
 use crate::sync::Spinner;
-use crate::sync::atomic::{Acquire, AtomicU32, Relaxed, Release};
+use crate::sync::atomic::{Acquire, AtomicU32, Relaxed, Release, overwrite};
 
 const FREE: u32 = 0;
 const LOCKED: u32 = 1;
@@ -77,11 +91,7 @@ impl Lock {
     #[inline]
     pub unsafe fn release<'a>(&self, context: impl FnOnce() -> &'a WaitContext) {
         if self.0.load(Relaxed) == LOCKED {
-            // Loom does not order a plain store after an update that the storing thread has not seen.
-            #[cfg(loom)]
-            self.0.swap(FREE, Release);
-            #[cfg(not(loom))]
-            self.0.store(FREE, Release);
+            overwrite(&self.0, FREE, Release);
         } else {
             self.release_contended(context());
         }

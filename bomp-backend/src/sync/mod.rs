@@ -1,11 +1,17 @@
-//! Synchronisation: spinning, sleeping and the lock.
+//! Synchronisation: spinning, sleeping, the lock and the once-cell.
 
 pub mod atomic;
 mod context;
+#[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
+mod flag;
+#[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
+mod inbox;
 mod lock;
 mod once;
 mod parker;
 mod spin;
+#[cfg(loom)]
+mod tracked;
 mod wait_table;
 
 pub use context::WaitContext;
@@ -13,3 +19,5 @@ pub use lock::{Lock, LockGuard};
 pub use once::Once;
 pub use parker::Parker;
 pub use spin::Spinner;
+#[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
+pub(crate) use {flag::Flag, inbox::Inbox};

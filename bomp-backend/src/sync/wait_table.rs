@@ -1,8 +1,15 @@
 //! Sleeping by address, built on sleeping by thread.
 //!
-//! A waiter compares the word and joins a list under that list's lock, which a waker also takes,
-//! so no wake falls between the two. A waker unparks while it holds the lock, and a waiter takes
-//! the lock again to leave, so the thread and its entry outlive the `unpark`.
+//! Each waiter is a record on its thread's stack, and is *listed* from when it has compared the word
+//! until a waker, or the waiter itself, takes it off. The invariant is that a listed waiter's thread
+//! is inside `wait`, which it cannot leave without the list's lock. So whoever holds that lock may
+//! read any listed record and unpark its thread.
+//!
+//! # Why no wake-up is lost
+//!
+//! A waker changes the word and then takes the lock. If it has the lock first, the waiter sees the new
+//! value and does not sleep. If not, the waker finds it listed and unparks it, and the backend
+//! remembers an `unpark` that comes before the `park`.
 
 use core::ptr;
 use core::time::Duration;
@@ -25,10 +32,13 @@ struct List {
     head: Cell<*const Waiter>,
 }
 
+/// The only way to a list's waiters.
+struct Locked<'a>(&'a List);
+
 impl List {
-    fn lock(&self, park: &dyn Park) {
+    fn lock(&self, park: &dyn Park) -> Locked<'_> {
         let mut spins = 0;
-        // Acquire pairs with the Release in `unlock`.
+        // Acquire pairs with the Release as the guard is dropped.
         while self.locked.compare_exchange_weak(false, true, Acquire, Relaxed).is_err() {
             if spins < SPINS {
                 spins += 1;
@@ -38,31 +48,32 @@ impl List {
                 park.park(Some(Duration::from_micros(20)));
             }
         }
+        Locked(self)
     }
+}
 
-    fn unlock(&self) {
-        self.locked.store(false, Release);
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.0.locked.store(false, Release);
     }
+}
 
-    /// The link that holds the first waiter which is `wanted`, or else the null at the end.
-    fn find(&self, wanted: impl Fn(&Waiter) -> bool) -> &Cell<*const Waiter> {
-        let mut link = &self.head;
-        // SAFETY: callers hold the lock, without which a listed waiter cannot leave.
-        while let Some(waiter) = unsafe { link.get().as_ref() } {
-            if wanted(waiter) {
-                break;
+impl Locked<'_> {
+    /// The first waiter that is `wanted`, and the pointer to it; or else the null at the end.
+    fn find(&self, wanted: impl Fn(&Waiter) -> bool) -> (&Cell<*const Waiter>, Option<&Waiter>) {
+        let mut link = &self.0.head;
+        loop {
+            // SAFETY: a listed waiter stays while the lock is held, and the result borrows the guard.
+            match unsafe { link.get().as_ref() } {
+                Some(waiter) if !wanted(waiter) => link = &waiter.next,
+                found => return (link, found),
             }
-            link = &waiter.next;
         }
-        link
     }
 
     fn remove(&self, wanted: impl Fn(&Waiter) -> bool) -> Option<ThreadId> {
-        let link = self.find(wanted);
-        // SAFETY: as in `find`.
-        let waiter = unsafe { link.get().as_ref() }?;
-        link.set(waiter.next.get());
-        Some(waiter.thread)
+        let (link, waiter) = self.find(wanted);
+        waiter.inspect(|waiter| link.set(waiter.next.get())).map(|waiter| waiter.thread)
     }
 }
 
@@ -81,8 +92,8 @@ impl WaitTable {
         }))
     }
 
-    fn list(&self, word: *const AtomicU32) -> &List {
-        &self.0[word.addr().checked_rem(LISTS).unwrap_or(0)]
+    fn lock(&self, park: &dyn Park, word: *const AtomicU32) -> Locked<'_> {
+        self.0[word.addr().checked_rem(LISTS).unwrap_or(0)].lock(park)
     }
 
     pub(crate) fn wait(
@@ -92,37 +103,30 @@ impl WaitTable {
         expected: u32,
         timeout: Option<Duration>,
     ) {
-        let list = self.list(word);
         let me = Waiter { word, thread: park.get_thread(), next: Cell::new(ptr::null()) };
-        list.lock(park);
+        let list = self.lock(park, word);
         // Relaxed: a waker changes the word before it takes the lock.
         if word.load(Relaxed) == expected {
-            list.find(|_| false).set(&me);
-            list.unlock();
+            list.find(|_| false).0.set(&me);
+            drop(list);
             park.park(timeout);
-            list.lock(park);
-            list.remove(|waiter| ptr::eq(waiter, &me));
+            self.lock(park, word).remove(|waiter| ptr::eq(waiter, &me));
         }
-        list.unlock();
     }
 
     pub(crate) fn wake(&self, park: &dyn Park, word: *const AtomicU32, count: u32) {
-        let list = self.list(word);
-        list.lock(park);
-        for _ in 0..count {
-            let Some(thread) = list.remove(|waiter| waiter.word == word) else {
-                break;
-            };
+        let list = self.lock(park, word);
+        for thread in (0..count).map_while(|_| list.remove(|waiter| waiter.word == word)) {
             // SAFETY: the thread is in `wait`, which it cannot leave without the lock.
             unsafe { park.unpark(thread) };
         }
-        list.unlock();
     }
 
+    /// Forgets the threads that a `fork` left behind.
     pub(crate) fn reset(&self) {
         for list in &self.0 {
             list.head.set(ptr::null());
-            list.unlock();
+            list.locked.store(false, Relaxed);
         }
     }
 }

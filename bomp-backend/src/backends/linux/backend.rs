@@ -47,7 +47,7 @@ unsafe impl Backend for Linux {
     }
 
     unsafe fn set_tls(&self, pointer: *mut c_void) {
-        tls::set(pointer);
+        tls::set(self, pointer);
     }
 
     unsafe fn thread_create(
@@ -152,7 +152,7 @@ unsafe impl Backend for Linux {
     }
 
     fn watch(&self, hooks: &'static Hooks) {
-        hooks::watch(hooks);
+        hooks::watch(self, hooks);
     }
 
     fn abort(&self) -> ! {

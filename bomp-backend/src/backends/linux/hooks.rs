@@ -2,13 +2,12 @@
 
 use core::cell::UnsafeCell;
 use core::ffi::c_void;
-use core::ptr;
-use core::sync::atomic::AtomicPtr;
-use core::sync::atomic::Ordering::{AcqRel, Acquire};
 
-use crate::Hooks;
+use crate::sync::Once;
+use crate::{Backend, Hooks};
 
-static HOOKS: AtomicPtr<Hooks> = AtomicPtr::new(ptr::null_mut());
+/// There is one pointer for each thread, so there can be only one runtime to tell.
+static HOOKS: Once<&'static Hooks> = Once::new();
 
 struct ForkLock(UnsafeCell<libc::pthread_mutex_t>);
 
@@ -17,12 +16,7 @@ unsafe impl Sync for ForkLock {}
 
 static FORK_LOCK: ForkLock = ForkLock(UnsafeCell::new(libc::PTHREAD_MUTEX_INITIALIZER));
 
-fn hooks() -> Option<&'static Hooks> {
-    // SAFETY: only `watch` stores here, a `&'static Hooks`, and Acquire pairs with its swap.
-    unsafe { HOOKS.load(Acquire).as_ref() }
-}
-
-pub(super) fn watch(hooks: &'static Hooks) {
+pub(super) fn watch(backend: &dyn Backend, hooks: &'static Hooks) {
     /// A `fork` in the middle of this leaves it to be done again in the child.
     static mut REGISTERED: libc::pthread_once_t = libc::PTHREAD_ONCE_INIT;
     extern "C" fn register() {
@@ -32,7 +26,7 @@ pub(super) fn watch(hooks: &'static Hooks) {
             libc::atexit(exiting);
         }
     }
-    HOOKS.swap(ptr::from_ref(hooks).cast_mut(), AcqRel);
+    HOOKS.get_or_init(backend, || hooks);
     // SAFETY: only the C library touches the word.
     unsafe { libc::pthread_once(&raw mut REGISTERED, register) };
 }
@@ -58,14 +52,14 @@ extern "C" fn allow_forks() {
 
 unsafe extern "C" fn forked() {
     allow_forks();
-    if let Some(hooks) = hooks() {
+    if let Some(hooks) = HOOKS.get() {
         // SAFETY: the C library calls this in the child, before `fork` returns.
         unsafe { (hooks.forked)() };
     }
 }
 
 extern "C" fn exiting() {
-    if let Some(exiting) = hooks().and_then(|hooks| hooks.exiting) {
+    if let Some(exiting) = HOOKS.get().and_then(|hooks| hooks.exiting) {
         // SAFETY: the C library calls this on the thread that called `exit`.
         unsafe { exiting() };
     }
@@ -73,7 +67,7 @@ extern "C" fn exiting() {
 
 /// The destructor of the key that holds each thread's pointer.
 pub(super) unsafe extern "C" fn thread_ended(pointer: *mut c_void) {
-    if let Some(hooks) = hooks() {
+    if let Some(hooks) = HOOKS.get() {
         // SAFETY: the C library calls this on a thread that is ending, with what was its pointer.
         unsafe { (hooks.thread_ended)(pointer) };
     }

@@ -4,10 +4,10 @@
 //! stands in one word of initial-exec storage, where reading it takes two instructions.
 
 use core::ffi::c_void;
-use core::sync::atomic::AtomicUsize;
-use core::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use super::hooks::thread_ended;
+use crate::Backend;
+use crate::sync::Once;
 
 /// The word's name, which has the version in it so that two versions can be linked together.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -22,31 +22,16 @@ macro_rules! symbol {
     };
 }
 
-/// The key plus one, or zero until it is made.
-static KEY: AtomicUsize = AtomicUsize::new(0);
+static KEY: Once<libc::pthread_key_t> = Once::new();
 
-fn key() -> libc::pthread_key_t {
-    // Acquire pairs with the exchange below.
-    let mut known = KEY.load(Acquire);
-    if known == 0 {
-        let mut key = 0;
-        // SAFETY: `key` is written on success, and is deleted only if nobody has seen it.
-        unsafe {
-            if libc::pthread_key_create(&mut key, Some(thread_ended)) != 0 {
-                let text = "bomp: no thread-specific key is left\n";
-                libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
-                libc::abort();
-            }
-            known = KEY.compare_exchange(0, key as usize + 1, AcqRel, Acquire).map_or_else(
-                |winner| {
-                    libc::pthread_key_delete(key);
-                    winner
-                },
-                |_| key as usize + 1,
-            );
-        }
+fn make_key(backend: &dyn Backend) -> libc::pthread_key_t {
+    let mut key = 0;
+    // SAFETY: it writes only `key`, and the destructor takes any pointer that `set` stores.
+    if unsafe { libc::pthread_key_create(&mut key, Some(thread_ended)) } != 0 {
+        backend.message("bomp: no thread-specific key is left\n");
+        backend.abort();
     }
-    (known - 1) as libc::pthread_key_t
+    key
 }
 
 /// Whether the calling thread has a value under any key but the one here.
@@ -54,7 +39,7 @@ pub(super) fn has_other_keys() -> bool {
     // SAFETY: glibc and musl both give null for a key below the limit that has not been made.
     unsafe {
         let mut keys = 0..libc::sysconf(libc::_SC_THREAD_KEYS_MAX).max(0) as libc::pthread_key_t;
-        keys.any(|other| other != key() && !libc::pthread_getspecific(other).is_null())
+        keys.any(|other| KEY.get() != Some(&other) && !libc::pthread_getspecific(other).is_null())
     }
 }
 
@@ -66,9 +51,9 @@ pub(super) fn address() -> *const u8 {
     core::ptr::null()
 }
 
-pub(super) fn set(pointer: *mut c_void) {
+pub(super) fn set(backend: &dyn Backend, pointer: *mut c_void) {
     // SAFETY: the key exists.
-    unsafe { libc::pthread_setspecific(key(), pointer) };
+    unsafe { libc::pthread_setspecific(*KEY.get_or_init(backend, || make_key(backend)), pointer) };
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: the word is the calling thread's own.
     unsafe {
@@ -98,7 +83,7 @@ pub(super) fn get() -> *mut c_void {
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     // SAFETY: the key exists.
     unsafe {
-        libc::pthread_getspecific(key())
+        KEY.get().map_or(core::ptr::null_mut(), |&key| libc::pthread_getspecific(key))
     }
 }
 

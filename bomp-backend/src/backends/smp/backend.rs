@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use super::Cores;
 use super::scheduler::{Core, Thread};
-use crate::sync::atomic::{Acquire, Relaxed, Release};
+use crate::sync::atomic::Relaxed;
 use crate::{Backend, Entry, Kind, Park, Refusal, Sleep, ThreadId};
 
 /// The backend for up to `N` cores.
@@ -70,7 +70,7 @@ impl<C: Cores, const N: usize> Smp<C, N> {
         stack_size: usize,
     ) -> Result<ThreadId, Refusal> {
         let stack = self.port.alloc_stack(stack_size).ok_or(Refusal::Memory)?;
-        // SAFETY: the stack is fresh, and the rest is the caller's promise.
+        // SAFETY: the stack is fresh, and `start` requires an entry that may run on another thread.
         let Some(thread) = (unsafe { Thread::create(stack, entry, argument) }) else {
             // SAFETY: nothing uses it.
             unsafe { self.port.free_stack(stack) };
@@ -113,7 +113,7 @@ unsafe impl<C: Cores, const N: usize> Backend for Smp<C, N> {
                 + u32::from(core == own && self.here().is_in_first_code())
         };
         let core = (0..count).map(|step| (processor + step) % count).min_by_key(load);
-        // SAFETY: the caller's promise.
+        // SAFETY: `start` requires what this method does.
         unsafe { self.start(core.unwrap_or(own), entry, argument, stack_size) }
     }
 
@@ -136,10 +136,10 @@ unsafe impl<C: Cores, const N: usize> Backend for Smp<C, N> {
 
     unsafe fn thread_join(&self, thread: ThreadId) {
         let thread = core::ptr::with_exposed_provenance::<Thread>(thread.0);
-        // SAFETY: the record is in the thread's stack, which only this frees. Acquire pairs with
+        // SAFETY: the record is in the thread's stack, which only this frees. Setting the flag is
         // the scheduler's last use of it.
         unsafe {
-            while !(*thread).has_ended.load(Acquire) {
+            while !(*thread).has_ended.take() {
                 Park::park(self, Some(Duration::from_micros(20)));
             }
             (*thread).stack.inspect(|&stack| self.port.free_stack(stack));
@@ -187,15 +187,14 @@ unsafe impl<C: Cores, const N: usize> Park for Smp<C, N> {
         };
         let here = self.here();
         here.suspend(&self.port, timeout.map(later));
-        // Acquire pairs with the store in `unpark`.
-        here.running().signal.swap(false, Acquire);
+        here.running().signal.take();
     }
 
     unsafe fn unpark(&self, thread: ThreadId) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `get_thread` exposed the address of a record, which stays while its thread lives.
         let thread = unsafe { &*core::ptr::with_exposed_provenance::<Thread>(thread.0) };
         let core = thread.core.load(Relaxed);
-        thread.signal.store(true, Release);
+        thread.signal.set();
         self.wake_core(core);
     }
 }

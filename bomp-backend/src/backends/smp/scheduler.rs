@@ -13,7 +13,8 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::Cores;
 use crate::Entry;
-use crate::sync::atomic::{Acquire, AtomicBool, AtomicPtr, AtomicU32, Relaxed, Release};
+use crate::sync::atomic::{AtomicU32, Relaxed};
+use crate::sync::{Flag, Inbox};
 
 /// The part of a thread's memory below its record.
 struct Span {
@@ -35,9 +36,9 @@ unsafe impl Stack for Span {
 /// It stands at the top of the thread's stack. Its cells belong to its core.
 pub(super) struct Thread {
     pub(super) pointer: Cell<*mut c_void>,
-    pub(super) signal: AtomicBool,
+    pub(super) signal: Flag,
     pub(super) core: AtomicU32,
-    pub(super) has_ended: AtomicBool,
+    pub(super) has_ended: Flag,
     pub(super) stack: Option<NonNull<[u8]>>,
     /// When its wait ends without a signal, if ever.
     deadline: Cell<Option<u64>>,
@@ -50,9 +51,9 @@ impl Thread {
     const fn new(stack: Option<NonNull<[u8]>>) -> Self {
         Self {
             pointer: Cell::new(ptr::null_mut()),
-            signal: AtomicBool::new(false),
+            signal: Flag::new(),
             core: AtomicU32::new(0),
-            has_ended: AtomicBool::new(false),
+            has_ended: Flag::new(),
             stack,
             deadline: Cell::new(Some(0)),
             next: Cell::new(ptr::null_mut()),
@@ -92,7 +93,7 @@ impl Thread {
     /// How long it is until the thread can go on, if nothing signals it.
     fn wait_left(&self, port: &impl Cores) -> Option<u64> {
         match self.deadline.get() {
-            _ if self.signal.load(Relaxed) => Some(0),
+            _ if self.signal.is_set() => Some(0),
             Some(deadline @ 1..) => Some(deadline.saturating_sub(port.nanos().unwrap_or(deadline))),
             other => other,
         }
@@ -105,7 +106,7 @@ pub(super) struct Core {
     /// Null for the first.
     running: Cell<*const Thread>,
     /// Threads that have been given to this core, and are not yet in its list.
-    arrivals: AtomicPtr<Thread>,
+    arrivals: Inbox<Thread>,
     /// Relaxed: it only guides placement.
     load: AtomicU32,
 }
@@ -115,7 +116,7 @@ impl Core {
         Self {
             first: Thread::new(None),
             running: Cell::new(ptr::null()),
-            arrivals: AtomicPtr::new(ptr::null_mut()),
+            arrivals: Inbox::new(),
             load: AtomicU32::new(0),
         }
     }
@@ -141,14 +142,10 @@ impl Core {
     /// The thread is new.
     pub(super) unsafe fn admit(&self, thread: NonNull<Thread>, core: u32) {
         self.load.fetch_add(1, Relaxed);
-        // SAFETY: the caller's promise.
+        // SAFETY: `create` wrote the record, and no core can free it before the push below.
         let record = unsafe { thread.as_ref() };
         record.core.store(core, Relaxed);
-        // Pairs with the swap in `give_turns`.
-        let _ = self.arrivals.fetch_update(Release, Relaxed, |next| {
-            record.next.set(next);
-            Some(thread.as_ptr())
-        });
+        self.arrivals.push(thread, |next| record.next.set(next));
     }
 
     /// Lets the core's other threads run, until this one has a signal or the deadline has come.
@@ -175,8 +172,8 @@ impl Core {
     fn give_turns(&self, port: &impl Cores) -> Option<u64> {
         let (mut link, mut shortest) = (&self.first.next, None);
         loop {
-            if link.get().is_null() && !self.arrivals.load(Relaxed).is_null() {
-                link.set(self.arrivals.swap(ptr::null_mut(), Acquire));
+            if link.get().is_null() {
+                link.set(self.arrivals.take_all());
             }
             // SAFETY: a listed thread is not freed until it has been taken off the list.
             let Some(thread) = (unsafe { link.get().as_ref() }) else { return shortest };
@@ -185,7 +182,7 @@ impl Core {
             if left == Some(0) && self.resume(port, thread) {
                 link.set(thread.next.get());
                 self.load.fetch_sub(1, Relaxed);
-                thread.has_ended.store(true, Release);
+                thread.has_ended.set();
             } else {
                 link = &thread.next;
             }
