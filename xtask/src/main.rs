@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use xtask::{bench, conformance, cross, demo, dist, lint, run, setup, test};
+use xtask::{bench, conformance, cross, demo, dist, lint, mutate, run, setup, test};
 
 /// Builds, runs, tests and measures Keel. Each command first installs what it needs.
 #[derive(Parser)]
@@ -31,6 +31,8 @@ enum Command {
     Lint(lint::Options),
     /// Build each crate alone, with each feature, for each target
     Cross(cross::Options),
+    /// Weaken each memory ordering in turn, and report those that no loom model catches
+    Mutate(mutate::Options),
 }
 
 fn dispatch(command: Command) -> Result<ExitCode> {
@@ -43,6 +45,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Test(options) => test::run(&options)?,
         Command::Bench(options) => bench::run(&options)?,
         Command::Lint(options) => lint::run(&options)?,
+        Command::Mutate(options) => mutate::run(&options)?,
         Command::Cross(options) => cross::run(&options)?,
     }
     Ok(ExitCode::SUCCESS)

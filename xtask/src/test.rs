@@ -7,7 +7,7 @@ use crate::board::Board;
 use crate::matrix::Matrix;
 use crate::stage::{Selection, Stage};
 use crate::workspace::{packages, shell, target_dir};
-use crate::{conformance, cross, setup, sysroot};
+use crate::{conformance, cross, mutate, setup, sysroot};
 
 /// The packages with lock-free protocols.
 pub(crate) const MODELLED: [&str; 4] =
@@ -67,8 +67,9 @@ pub fn run(options: &Options) -> Result<()> {
         let suite = conformance::Options::of_gcc_16();
         stages.push(Stage::new("conformance-gcc16", move || conformance::run(&suite)));
     }
-    if options.full || options.stages.names("tsan") {
-        stages.push(Stage::new("tsan", || thread_sanitizer(sh)));
+    stages.push(Stage::new("tsan", || thread_sanitizer(sh, options.full)));
+    if options.full {
+        stages.push(Stage::new("mutate", || mutate::run(&mutate::Options::default())));
     }
     options.stages.run(stages, Some(""))
 }
@@ -97,8 +98,9 @@ fn loom(sh: &Shell) -> Result<()> {
         .run()?)
 }
 
-/// Runs the Rust interface's tests, and then the stress test in C on an instrumented `libbomp.a`.
-fn thread_sanitizer(sh: &Shell) -> Result<()> {
+/// Runs the stress test in C on an instrumented `libbomp.a`. A full run is longer, and begins with the
+/// Rust interface's tests, for which all of `std` must be built.
+fn thread_sanitizer(sh: &Shell, is_full: bool) -> Result<()> {
     let (directory, host) = (target_dir().join("tsan"), sysroot::host()?);
     let cargo = |arguments: &str| {
         let arguments = arguments.split(' ');
@@ -111,9 +113,11 @@ fn thread_sanitizer(sh: &Shell) -> Result<()> {
                 .run()?,
         )
     };
-    cargo(
-        "test -Zbuild-std --package=bomp-backend --package=bomp --features=std,libc --test=api --test=pool",
-    )?;
+    if is_full {
+        cargo(
+            "test -Zbuild-std --package=bomp-backend --package=bomp --features=std,libc --test=api --test=pool",
+        )?;
+    }
     cargo("build -Zbuild-std=core --package=bomp-embed --profile=dist")?;
     let (library, program) =
         (directory.join(&host).join("dist/libbomp_embed.a"), directory.join("stress"));
@@ -131,5 +135,6 @@ fn thread_sanitizer(sh: &Shell) -> Result<()> {
             -Wl,--whole-archive {sanitizer} -Wl,--no-whole-archive -lm -o {program}"
     )
     .run()?;
-    Ok(cmd!(sh, "timeout 600 {program} 1 30").env("PORT", "wait large").run()?)
+    let seconds = if is_full { "30" } else { "5" };
+    Ok(cmd!(sh, "timeout 600 {program} 1 {seconds}").env("PORT", "wait large").run()?)
 }
