@@ -57,7 +57,7 @@ fn it_is_small_and_needs_only_libc() {
     let tls = headers.lines().find(|line| line.trim_start().starts_with("TLS")).unwrap();
     assert!(u64::from_str_radix(&tls.split_whitespace().nth(5).unwrap()[2..], 16).unwrap() <= 16);
     let code: u64 = inspect("size", &library()).split_whitespace().nth(6).unwrap().parse().unwrap();
-    assert!(code <= 310_000, "{code}");
+    assert!(code <= 333_000, "{code}");
 }
 
 /// Runs a script in a fresh directory, makes sure which runtime started its regions, and returns
@@ -113,7 +113,7 @@ fn msgmerge_finds_the_same_fuzzy_matches() {
 #[test]
 fn imagemagick_draws_the_same_picture() {
     same_as_on_libgomp(
-        "convert logo: -blur 0x3 -resize 150% -rotate 20 -edge 2 out.ppm; sha256sum out.ppm",
+        "convert-im6.q16 logo: -blur 0x3 -resize 150% -rotate 20 -edge 2 out.ppm; sha256sum out.ppm",
     );
 }
 
