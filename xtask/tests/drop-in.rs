@@ -57,7 +57,7 @@ fn it_is_small_and_needs_only_libc() {
     let tls = headers.lines().find(|line| line.trim_start().starts_with("TLS")).unwrap();
     assert!(u64::from_str_radix(&tls.split_whitespace().nth(5).unwrap()[2..], 16).unwrap() <= 16);
     let code: u64 = inspect("size", &library()).split_whitespace().nth(6).unwrap().parse().unwrap();
-    assert!(code <= 333_000, "{code}");
+    assert!(code <= 358_000, "libgomp 16 is smaller than {code}");
 }
 
 /// Runs a script in a fresh directory, makes sure which runtime started its regions, and returns

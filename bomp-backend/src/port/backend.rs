@@ -163,8 +163,8 @@ pub unsafe trait Backend: Sync {
         trap()
     }
 
-    /// The lowest usable address of the calling thread's stack, which grows down. It is asked once
-    /// for each thread, when first needed, so it may be slow. Without it, the runtime takes only a
+    /// The lowest usable address of the calling thread's stack, which grows down. It is seldom asked
+    /// on a thread, and not until needed, so it may be slow. Without it, the runtime takes only a
     /// small amount of stack for running tasks inline.
     fn stack_limit(&self) -> Option<usize> {
         None

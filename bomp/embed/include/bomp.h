@@ -89,7 +89,7 @@ struct bomp_table {
     void (*abort)(void *context);
 
     /* The lowest usable address of the calling thread's stack, which grows down; or zero if it is
-     * unknown. It is asked once for each thread, so it may be slow. Without it, the runtime takes
+     * unknown. It is seldom asked on a thread, so it may be slow. Without it, the runtime takes
      * only a small amount of stack for running tasks inline. */
     uintptr_t (*stack_limit)(void *context);
 };

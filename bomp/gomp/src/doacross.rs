@@ -2,9 +2,9 @@
 
 use core::ffi::{c_long, c_uint, c_ulonglong, c_void};
 
-use bomp::__private::{Order, Space};
+use bomp::__private::{Order, Space, loops};
 
-use crate::loops::{Variable, coded, equip, next};
+use crate::loops::{Variable, coded, next, prepare};
 use crate::{array, here};
 
 fn start<V: Variable>(
@@ -17,8 +17,8 @@ fn start<V: Variable>(
     let member = here();
     let space = Space::up_to(counts.first().map_or(0, |count| count.size()));
     let construct = coded(space, schedule, chunk, Order::Doacross);
-    member.start_doacross(&construct, counts.len(), &|level| counts[level].size());
-    next(&member, first, end)
+    loops::begin_doacross(member, &construct, counts.len(), &|level| counts[level].size());
+    next(member, first, end)
 }
 
 macro_rules! starts {
@@ -27,7 +27,7 @@ macro_rules! starts {
             depth: c_uint, counts: *const $type, schedule: c_long, chunk: $type,
             first: &mut $type, end: &mut $type, reductions: *mut usize, memory: Option<&mut *mut c_void>,
         ) -> bool {
-            equip(reductions, memory);
+            prepare(reductions, memory);
             start(array(counts, depth as usize), schedule, chunk.size(), first, end)
         }
 
@@ -40,7 +40,7 @@ macro_rules! starts {
         })*
 
         fn $post(indices: *const $type) {
-            here().post_iteration(&|level| indices.add(level).read().widen());
+            loops::post_iteration(here(), &|level| indices.add(level).read().widen());
         }
     )*}};
 }
@@ -119,7 +119,7 @@ macro_rules! wait_entry {
             unsafe extern "C" fn wait(registers: *const $type, stack: *const $type) {
                 const HELD: usize = REGISTERS * size_of::<usize>() / size_of::<$type>();
                 // SAFETY: GCC passes an index for each loop of the nest, and no more are read.
-                here().await_iteration(&|level| unsafe {
+                loops::wait_for_iteration(here(), &|level| unsafe {
                     let place = if level < HELD { registers.add(level) } else { stack.add(level - HELD) };
                     place.read_unaligned().widen()
                 });

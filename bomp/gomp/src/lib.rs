@@ -10,10 +10,11 @@ mod interop;
 mod loops;
 mod memory;
 mod parallel;
+mod reductions;
 mod target;
 mod tasks;
 
-use bomp_omp::__private::{array, c_string, here, known_here, state};
+use bomp_omp::__private::{array, c_string, here, known_thread, locking_thread, state};
 
 /// A C `bool` as an argument. GCC leaves rubbish above its low byte, which Rust's `bool` must not have.
 #[derive(Clone, Copy)]

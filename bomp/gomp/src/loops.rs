@@ -2,10 +2,11 @@
 
 use core::ffi::{c_long, c_uint, c_ulonglong, c_void};
 
-use bomp::__private::{Body, Loop, Member, Order, Reductions, Region, Space};
+use bomp::__private::{Body, Loop, Member, Order, Region, Space, loops, parallel};
 use bomp::backend::ScheduleKind::{self, Dynamic, Guided, Static};
 
 use crate::parallel::region;
+use crate::reductions::Description;
 use crate::{Flag, here};
 
 /// The type of a loop's variable.
@@ -51,33 +52,38 @@ pub(crate) fn signed(start: c_long, end: c_long, step: c_long) -> Space {
     Space::signed(start.into(), end.into(), step.into())
 }
 
-/// A loop whose schedule is given as a number, with its top bit for `monotonic`.
-pub(crate) fn coded(space: Space, schedule: c_long, chunk: u64, least: Order) -> Loop {
-    let (code, is_monotonic) = (schedule & 0x7fff_ffff, schedule as u32 >> 31 != 0);
-    let kind = [Static, Dynamic, Guided].get((code as usize).wrapping_sub(1)).copied();
-    let order = if is_monotonic && least == Order::Any { Order::Monotonic } else { least };
-    Loop { space, kind, chunk, order }
+/// A loop whose schedule is given as a number. Its top bit is for `monotonic`, which every loop is.
+pub(crate) fn coded(space: Space, schedule: c_long, chunk: u64, order: Order) -> Loop {
+    let code = (schedule & 0x7fff_ffff) as usize;
+    Loop { space, kind: [Static, Dynamic, Guided].get(code.wrapping_sub(1)).copied(), chunk, order }
 }
 
 /// Gives the thread its next chunk, if there is one.
 #[inline(always)]
 pub(crate) fn next<V: Variable>(member: &Member, first: &mut V, end: &mut V) -> bool {
+    /// No chunk has this number.
+    const UNCLAIMED: usize = usize::MAX;
     #[inline(never)]
-    extern "C" fn claim<V: Variable>(first: &mut V, end: &mut V, member: &Member) -> bool {
-        member
-            .claim_chunk()
-            .map(|chunk| (*first, *end) = (V::narrow(chunk.0), V::narrow(chunk.1)))
-            .is_some()
+    extern "C" fn slowly<V: Variable>(
+        first: &mut V,
+        end: &mut V,
+        member: &Member,
+        claim: usize,
+    ) -> bool {
+        let chunk = loops::next_slowly(member, Some(claim).filter(|&claim| claim != UNCLAIMED));
+        chunk.map(|chunk| (*first, *end) = (V::narrow(chunk.start), V::narrow(chunk.end))).is_some()
     }
-    let Some(chunk) = member.stashed_chunk() else { return claim(first, end, member) };
-    (*first, *end) = (V::narrow(chunk.0), V::narrow(chunk.1));
+    match loops::next_quickly(member) {
+        Ok(chunk) => (*first, *end) = (V::narrow(chunk.start), V::narrow(chunk.end)),
+        Err(claim) => return slowly(first, end, member, claim.unwrap_or(UNCLAIMED)),
+    }
     true
 }
 
 fn start<V: Variable>(construct: &Loop, first: &mut V, end: &mut V) -> bool {
     let member = here();
-    member.start_loop(construct);
-    next(&member, first, end)
+    loops::begin(member, construct);
+    next(member, first, end)
 }
 
 /// Sets up what a construct may need besides its iterations. `memory` holds a size at first.
@@ -85,14 +91,12 @@ fn start<V: Variable>(construct: &Loop, first: &mut V, end: &mut V) -> bool {
 /// # Safety
 ///
 /// `reductions` is null, or GCC's description of them.
-pub(crate) unsafe fn equip(reductions: *mut usize, memory: Option<&mut *mut c_void>) {
+pub(crate) unsafe fn prepare(reductions: *mut usize, memory: Option<&mut *mut c_void>) {
     let member = here();
-    // SAFETY: the caller's promise.
-    if let Some(reductions) = unsafe { Reductions::new(reductions) } {
-        member.start_shared_reductions(reductions);
-    }
+    // SAFETY: the condition is the same.
+    unsafe { Description::new(reductions) }.inspect(|words| words.share(member));
     if let Some(memory) = memory {
-        *memory = member.construct_memory(memory.addr()).as_ptr().cast();
+        *memory = loops::memory(member, memory.addr()).as_ptr().cast();
     }
 }
 
@@ -127,10 +131,10 @@ macro_rules! schedules {
                 start(&Loop { space, kind: $kind, chunk, order: Order::$order }, first, end)
             }
 
-            fn $next(first: &mut c_long, end: &mut c_long) -> bool { next(&here(), first, end) }
+            fn $next(first: &mut c_long, end: &mut c_long) -> bool { next(here(), first, end) }
 
             fn $next_ull(first: &mut c_ulonglong, end: &mut c_ulonglong) -> bool {
-                next(&here(), first, end)
+                next(here(), first, end)
             }
         }
         schedules!(@combined $kind, $order, ($($chunk)?): $($parallel $($old)?)?);
@@ -147,8 +151,8 @@ macro_rules! schedules {
                 from: c_long, to: c_long, step: c_long, $($chunk: c_long,)? flags: c_uint,
             ) {
                 let (space, chunk) = (signed(from, to, step), schedules!(@size $($chunk)?));
-                let prelude = Some(Loop { space, kind: $kind, chunk, order: Order::$order });
-                here().parallel(&Region { prelude, ..region(body, data, threads, flags) });
+                let first_loop = Some(Loop { space, kind: $kind, chunk, order: Order::$order });
+                parallel::run(here(), &Region { first_loop, ..region(body, data, threads, flags) });
             }
         }
     };
@@ -160,8 +164,8 @@ macro_rules! schedules {
                 from: c_long, to: c_long, step: c_long, $($chunk: c_long,)?
             ) {
                 let (space, chunk) = (signed(from, to, step), schedules!(@size $($chunk)?));
-                let prelude = Some(Loop { space, kind: $kind, chunk, order: Order::$order });
-                here().fork(&Region { prelude, ..Region::new(body, data, threads) });
+                let first_loop = Some(Loop { space, kind: $kind, chunk, order: Order::$order });
+                parallel::begin(here(), &Region { first_loop, ..Region::new(body, data, threads) });
             }
         }
     };
@@ -186,19 +190,19 @@ schedules! {
         GOMP_loop_runtime_start GOMP_loop_runtime_next
         GOMP_loop_ull_runtime_start GOMP_loop_ull_runtime_next
         GOMP_parallel_loop_runtime GOMP_parallel_loop_runtime_start;
-    Some(Dynamic), Any, (chunk):
+    Some(Dynamic), Monotonic, (chunk):
         GOMP_loop_nonmonotonic_dynamic_start GOMP_loop_nonmonotonic_dynamic_next
         GOMP_loop_ull_nonmonotonic_dynamic_start GOMP_loop_ull_nonmonotonic_dynamic_next
         GOMP_parallel_loop_nonmonotonic_dynamic;
-    Some(Guided), Any, (chunk):
+    Some(Guided), Monotonic, (chunk):
         GOMP_loop_nonmonotonic_guided_start GOMP_loop_nonmonotonic_guided_next
         GOMP_loop_ull_nonmonotonic_guided_start GOMP_loop_ull_nonmonotonic_guided_next
         GOMP_parallel_loop_nonmonotonic_guided;
-    RUNTIME, Any, ():
+    RUNTIME, Monotonic, ():
         GOMP_loop_nonmonotonic_runtime_start GOMP_loop_nonmonotonic_runtime_next
         GOMP_loop_ull_nonmonotonic_runtime_start GOMP_loop_ull_nonmonotonic_runtime_next
         GOMP_parallel_loop_nonmonotonic_runtime;
-    RUNTIME, Any, ():
+    RUNTIME, Monotonic, ():
         GOMP_loop_maybe_nonmonotonic_runtime_start GOMP_loop_maybe_nonmonotonic_runtime_next
         GOMP_loop_ull_maybe_nonmonotonic_runtime_start GOMP_loop_ull_maybe_nonmonotonic_runtime_next
         GOMP_parallel_loop_maybe_nonmonotonic_runtime;
@@ -223,7 +227,7 @@ macro_rules! general_starts {
             first: Option<&mut c_long>, end: Option<&mut c_long>,
             reductions: *mut usize, memory: Option<&mut *mut c_void>,
         ) -> bool {
-            equip(reductions, memory);
+            prepare(reductions, memory);
             start_if_asked(&coded(signed(from, to, step), schedule, chunk.size(), Order::$order), first, end)
         }
 
@@ -233,7 +237,7 @@ macro_rules! general_starts {
             first: Option<&mut c_ulonglong>, end: Option<&mut c_ulonglong>,
             reductions: *mut usize, memory: Option<&mut *mut c_void>,
         ) -> bool {
-            equip(reductions, memory);
+            prepare(reductions, memory);
             let space = Space::unsigned(up.get(), from, to, step);
             start_if_asked(&coded(space, schedule, chunk, Order::$order), first, end)
         }
@@ -241,7 +245,7 @@ macro_rules! general_starts {
 }
 
 general_starts! {
-    Any: GOMP_loop_start GOMP_loop_ull_start;
+    Monotonic: GOMP_loop_start GOMP_loop_ull_start;
     Ordered: GOMP_loop_ordered_start GOMP_loop_ull_ordered_start;
 }
 
@@ -252,49 +256,40 @@ fn sections(count: c_uint) -> Loop {
 }
 
 entries! {
-    fn GOMP_loop_end_nowait() { here().end_loop() }
+    fn GOMP_loop_end_nowait() { loops::end(here()) }
 
     fn GOMP_loop_end_cancel() -> bool {
         let member = here();
-        member.end_loop();
-        !member.barrier()
+        loops::end(member);
+        !parallel::barrier(member)
     }
 
     fn GOMP_loop_end() { GOMP_loop_end_cancel(); }
-    fn GOMP_ordered_start() { here().start_ordered() }
-    fn GOMP_ordered_end() { here().end_ordered() }
+    fn GOMP_ordered_start() { loops::begin_ordered(here()) }
+    fn GOMP_ordered_end() { loops::end_ordered(here()) }
 
     fn GOMP_sections_start(count: c_uint) -> c_uint {
-        here().start_loop(&sections(count));
+        loops::begin(here(), &sections(count));
         GOMP_sections_next()
     }
 
     fn GOMP_sections2_start(count: c_uint, reductions: *mut usize, memory: Option<&mut *mut c_void>) -> c_uint {
-        equip(reductions, memory);
+        prepare(reductions, memory);
         GOMP_sections_start(count)
     }
 
-    fn GOMP_sections_next() -> c_uint { here().claim_chunk().map_or(0, |chunk| chunk.0 as c_uint) }
+    fn GOMP_sections_next() -> c_uint { loops::next(here()).map_or(0, |chunk| chunk.start as c_uint) }
     fn GOMP_sections_end() { GOMP_loop_end() }
     fn GOMP_sections_end_cancel() -> bool { GOMP_loop_end_cancel() }
     fn GOMP_sections_end_nowait() { GOMP_loop_end_nowait() }
 
     fn GOMP_parallel_sections(body: Body, data: *mut c_void, threads: c_uint, count: c_uint, flags: c_uint) {
-        here().parallel(&Region { prelude: Some(sections(count)), ..region(body, data, threads, flags) });
+        parallel::run(here(), &Region { first_loop: Some(sections(count)), ..region(body, data, threads, flags) });
     }
 
     fn GOMP_parallel_sections_start(body: Body, data: *mut c_void, threads: c_uint, count: c_uint) {
-        here().fork(&Region { prelude: Some(sections(count)), ..Region::new(body, data, threads) });
+        parallel::begin(here(), &Region { first_loop: Some(sections(count)), ..Region::new(body, data, threads) });
     }
 
-    fn GOMP_scope_start(reductions: *mut usize) { equip(reductions, None) }
-
-    fn GOMP_workshare_task_reduction_unregister(is_cancelled: Flag) {
-        let member = here();
-        member.end_group();
-        // Thread 0 has merged the copies since the construct's own barrier.
-        if !is_cancelled.get() {
-            member.barrier();
-        }
-    }
+    fn GOMP_scope_start(reductions: *mut usize) { prepare(reductions, None) }
 }

@@ -3,10 +3,12 @@
 use core::ffi::{c_char, c_int, c_uint, c_void};
 use core::fmt;
 
-use bomp::__private::{Body, Construct, Reductions, Region, say};
+use bomp::__private::cancel::{self, Construct};
+use bomp::__private::{Body, Region, locks, parallel, say};
 use bomp::backend::{Bind, Lock};
 
-use crate::{Flag, array, c_string, here, state};
+use crate::reductions::Description;
+use crate::{Flag, array, c_string, here, known_thread, locking_thread, state};
 
 /// A region with the `proc_bind` clause that is in its flags.
 #[inline]
@@ -45,44 +47,44 @@ impl fmt::Display for Message {
 
 entries! {
     fn GOMP_parallel(body: Body, data: *mut c_void, threads: c_uint, flags: c_uint) {
-        here().parallel(&region(body, data, threads, flags));
+        parallel::run(here(), &region(body, data, threads, flags));
     }
 
     fn GOMP_parallel_reductions(body: Body, data: *mut c_void, threads: c_uint, flags: c_uint) -> c_uint {
-        let reductions = Reductions::new(data.cast::<*mut usize>().read());
-        here().parallel(&Region { reductions, ..region(body, data, threads, flags) })
+        let reductions = Description::new(data.cast::<*mut usize>().read()).map(Description::reductions);
+        parallel::run(here(), &Region { reductions, ..region(body, data, threads, flags) })
     }
 
     fn GOMP_parallel_start(body: Body, data: *mut c_void, threads: c_uint) {
-        here().fork(&Region::new(body, data, threads));
+        parallel::begin(here(), &Region::new(body, data, threads));
     }
 
-    fn GOMP_parallel_end() { here().join() }
+    fn GOMP_parallel_end() { parallel::end(here()) }
 
-    fn GOMP_barrier() { here().barrier(); }
-    fn GOMP_barrier_cancel() -> bool { !here().barrier() }
+    fn GOMP_barrier() { parallel::barrier(here()); }
+    fn GOMP_barrier_cancel() -> bool { !parallel::barrier(here()) }
 
-    fn GOMP_single_start() -> bool { here().single() }
+    fn GOMP_single_start() -> bool { parallel::single(here()) }
 
     fn GOMP_single_copy_start() -> *mut c_void {
-        here().single_or_receive().unwrap_or_default()
+        parallel::single_or_receive(here()).unwrap_or_default()
     }
 
-    fn GOMP_single_copy_end(data: *mut c_void) { here().broadcast(data) }
+    fn GOMP_single_copy_end(data: *mut c_void) { parallel::broadcast(here(), data) }
 
-    fn GOMP_critical_start() { state().critical_lock().acquire(|| state()) }
-    fn GOMP_critical_end() { state().critical_lock().release(|| state()) }
+    fn GOMP_critical_start() { locks::set(locking_thread(), state().critical_lock(), state) }
+    fn GOMP_critical_end() { locks::unset(known_thread(), state().critical_lock(), state) }
     fn GOMP_atomic_start() { state().atomic_lock().acquire(|| state()) }
     fn GOMP_atomic_end() { state().atomic_lock().release(|| state()) }
 
     // GCC gives each name a zeroed pointer, in which there is room for the lock itself.
-    fn GOMP_critical_name_start(lock: &Lock) { lock.acquire(|| state()) }
-    fn GOMP_critical_name_end(lock: *const Lock) { (*lock).release(|| state()) }
+    fn GOMP_critical_name_start(lock: &Lock) { locks::set(locking_thread(), lock, state) }
+    fn GOMP_critical_name_end(lock: *const Lock) { locks::unset(known_thread(), lock, state) }
 
-    fn GOMP_cancellation_point(which: c_int) -> bool { here().is_cancelled(construct(which)) }
+    fn GOMP_cancellation_point(which: c_int) -> bool { cancel::is_active(here(), construct(which)) }
 
     fn GOMP_cancel(which: c_int, condition: Flag) -> bool {
-        if condition.get() { here().cancel(construct(which)) } else { GOMP_cancellation_point(which) }
+        if condition.get() { cancel::activate(here(), construct(which)) } else { GOMP_cancellation_point(which) }
     }
 
     // Tools match these messages, so they have libgomp's form.

@@ -3,7 +3,7 @@
 use core::alloc::Layout;
 use core::ffi::{c_int, c_uint, c_void};
 
-use bomp::__private::{Body, Clauses, runtime};
+use bomp::__private::{Body, Clauses, runtime, task, teams};
 use bomp_omp::__private::{DEFAULT_DEVICE, INITIAL_DEVICE, check_device, empty_task};
 
 use crate::tasks::Depend;
@@ -30,7 +30,7 @@ unsafe extern "C" fn run(launch: *mut c_void) {
     // SAFETY: `GOMP_target_ext` laid the data out so.
     unsafe {
         let Launch { body, thread_limit } = launch.cast::<Launch>().read();
-        here().run_initial(thread_limit, &mut || body(launch.cast::<Launch>().add(1).cast()));
+        teams::target(here(), thread_limit, &mut || body(launch.cast::<Launch>().add(1).cast()));
     }
 }
 
@@ -106,31 +106,35 @@ entries! {
     ) {
         check(device);
         let (addresses, sizes, kinds) = (array(addresses, count), array(sizes, count), array(kinds, count));
-        let layout = lay_out(sizes, kinds, |_, _, _| {}).unwrap_or_else(|| runtime().no_memory(usize::MAX));
+        let layout = lay_out(sizes, kinds, |_, _, _| {}).unwrap_or_else(|| runtime().allocators().no_memory(usize::MAX));
         let depend = Depend::new(depend);
         let mut clauses = Clauses { is_undeferred: flags & NOWAIT == 0, ..Clauses::default() };
         clauses.dependences = depend.as_ref().map(|list| list as _);
-        here().spawn_with(run, layout, &clauses, &mut |data, _| {
-            data.cast::<Launch>().write(Launch { body, thread_limit: thread_limit(arguments) });
-            let own = data.cast::<Launch>().add(1).cast::<*mut u8>();
-            addresses.as_ptr().copy_to_nonoverlapping(own, addresses.len());
-            lay_out(sizes, kinds, |index, offset, size| {
-                // Fortran passes null for an optional argument that is absent.
-                if !addresses[index].is_null() {
-                    addresses[index].copy_to_nonoverlapping(data.cast::<u8>().add(offset), size);
-                    own.add(index).write(data.cast::<u8>().add(offset));
-                    if let Some(descriptor) = descriptor_of(index, addresses, kinds) {
-                        let pointer = own.add(descriptor).read().add(sizes[index + 1]);
-                        pointer.cast::<*mut u8>().write(own.add(index).read());
-                    }
+        if task::is_discarded(here()) {
+            return;
+        }
+        let new = task::allocate(here(), run, layout, &clauses);
+        let data = new.data();
+        data.cast::<Launch>().write(Launch { body, thread_limit: thread_limit(arguments) });
+        let own = data.cast::<Launch>().add(1).cast::<*mut u8>();
+        addresses.as_ptr().copy_to_nonoverlapping(own, addresses.len());
+        lay_out(sizes, kinds, |index, offset, size| {
+            // Fortran passes null for an optional argument that is absent.
+            if !addresses[index].is_null() {
+                addresses[index].copy_to_nonoverlapping(data.cast::<u8>().add(offset), size);
+                own.add(index).write(data.cast::<u8>().add(offset));
+                if let Some(descriptor) = descriptor_of(index, addresses, kinds) {
+                    let pointer = own.add(descriptor).read().add(sizes[index + 1]);
+                    pointer.cast::<*mut u8>().write(own.add(index).read());
                 }
-            });
+            }
         });
+        task::submit(here(), new, &clauses);
     }
 
     fn GOMP_target(device: c_int, body: Body, _: *const c_void, _: usize, addresses: *mut c_void) {
         check(device);
-        here().run_initial(0, &mut || body(addresses));
+        teams::target(here(), 0, &mut || body(addresses));
     }
 
     fn GOMP_target_update_ext(
@@ -161,21 +165,21 @@ entries! {
     fn GOMP_offload_register_ver() {}
     fn GOMP_offload_unregister_ver() {}
 
-    fn GOMP_teams(_: c_uint, thread_limit: c_uint) { here().limit_threads(thread_limit) }
+    fn GOMP_teams(_: c_uint, thread_limit: c_uint) { teams::limit_threads(here(), thread_limit) }
 
     fn GOMP_teams4(least: c_uint, most: c_uint, thread_limit: c_uint, is_first: Flag) -> bool {
         if is_first.get() {
             // With no clause, a `target` region has one team, as on libgomp.
-            here().start_league(if least == 0 { most.max(1) } else { least }, thread_limit);
+            teams::begin(here(), if least == 0 { most.max(1) } else { least }, thread_limit);
         }
-        is_first.get() || here().next_team()
+        is_first.get() || teams::next(here())
     }
 
     fn GOMP_teams_reg(body: Body, data: *mut c_void, teams: c_uint, thread_limit: c_uint) {
         let is_open = teams == 0 && state().device().teams == 0;
-        here().start_league(if is_open { DEFAULT_TEAMS } else { teams }, thread_limit);
+        teams::begin(here(), if is_open { DEFAULT_TEAMS } else { teams }, thread_limit);
         body(data);
-        while here().next_team() {
+        while teams::next(here()) {
             body(data);
         }
     }

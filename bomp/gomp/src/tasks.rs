@@ -3,11 +3,14 @@
 use core::alloc::Layout;
 use core::ffi::{c_int, c_long, c_uint, c_ulong, c_ulonglong, c_void};
 
-use bomp::__private::{Access, Body, Clauses, Dependences, Grain, Member, Reductions, Ref, Space};
+use bomp::__private::{
+    Access, Body, Clauses, Closure, Dependences, Grain, Member, Space, split, task,
+};
 use bomp_omp::__private::{DependObject, empty_task};
 
 use crate::loops::{Variable, signed};
-use crate::{Flag, here};
+use crate::reductions::Description;
+use crate::{Flag, here, known_thread};
 
 const FINAL: c_uint = 1 << 1;
 const DEPEND: c_uint = 1 << 3;
@@ -39,7 +42,7 @@ impl Depend<'_> {
     /// `list` is null, or such a list.
     #[inline]
     pub(crate) unsafe fn new(list: *const usize) -> Option<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: no word is read that the words before it do not say is there.
         unsafe {
             let word = |index| list.add(index).read();
             let (header, count, writes, addresses) = match *list.as_ref()? {
@@ -62,14 +65,14 @@ impl Dependences for Depend<'_> {
         if index < self.addresses {
             return (item, if index < self.writes { Access::Write } else { Access::Read });
         }
-        // SAFETY: promised to `new`.
+        // SAFETY: the items after the addresses point to depend objects.
         unsafe { &*core::ptr::with_exposed_provenance::<DependObject>(item) }.get()
     }
 }
 
 /// A task's code and data, as GCC gives them.
 #[derive(Clone, Copy)]
-struct Closure {
+struct Template {
     body: Body,
     data: *mut c_void,
     construct: Option<Construct>,
@@ -77,7 +80,7 @@ struct Closure {
     align: c_long,
 }
 
-impl Closure {
+impl Template {
     #[inline(always)]
     fn clauses<'a>(&self, flags: c_uint, is_deferrable: bool, priority: c_int) -> Clauses<'a> {
         Clauses {
@@ -86,7 +89,18 @@ impl Closure {
             is_detached: flags & DETACH != 0,
             has_objects: self.construct.is_some(),
             priority: priority.max(0) as u32,
-            dependences: None,
+            ..Clauses::default()
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The template is from GCC, and has no constructor.
+    #[inline(always)]
+    unsafe fn closure(self) -> Closure {
+        // SAFETY: GCC's data is then plain bytes, of that size and alignment.
+        unsafe {
+            Closure::new(self.body, self.data, self.size as usize, self.align.max(1) as usize)
         }
     }
 
@@ -94,38 +108,61 @@ impl Closure {
     ///
     /// # Safety
     ///
-    /// The closure is from GCC.
+    /// The template is from GCC.
     #[inline(always)]
-    unsafe fn spawn(&self, clauses: &Clauses<'_>, mut amend: impl FnMut(*mut c_void, *mut c_void)) {
-        // SAFETY: the caller's promise.
+    unsafe fn spawn(&self, clauses: &Clauses<'_>, amend: impl FnOnce(*mut c_void, *mut c_void)) {
+        let member = here();
+        if task::is_discarded(member) && !clauses.is_detached {
+            return;
+        }
+        // SAFETY: the task has room for GCC's data, which is what its body takes once it is filled in.
         unsafe {
             let layout =
                 Layout::from_size_align_unchecked(self.size as usize, self.align.max(1) as usize);
-            here().spawn_with(self.body, layout, clauses, &mut |copy, event| {
-                match self.construct {
-                    Some(construct) => construct(copy, self.data),
-                    None if layout.size() == 0 => {}
-                    None => self.data.copy_to_nonoverlapping(copy, layout.size()),
-                }
-                amend(copy, event);
-            });
+            let new = task::allocate(member, self.body, layout, clauses);
+            match self.construct {
+                Some(construct) => construct(new.data(), self.data),
+                None if layout.size() == 0 => {}
+                None => self.data.copy_to_nonoverlapping(new.data(), layout.size()),
+            }
+            amend(new.data(), new.event());
+            task::submit(member, new, clauses);
         }
     }
 }
 
 /// # Safety
 ///
-/// The member is the caller's, and the other arguments are those of `GOMP_task`.
+/// The member is the caller's, and the other arguments are those of a `GOMP_task` with no clauses.
 #[inline(never)]
 unsafe extern "C" fn plain_task(
     body: Body,
     data: *mut c_void,
-    member: Ref<Member>,
+    member: &Member,
     size: c_long,
     align: c_long,
 ) {
-    // SAFETY: the caller's promise.
-    unsafe { member.spawn(body, data, size as usize, align.max(1) as usize) };
+    // SAFETY: they are GCC's, and there is no constructor.
+    task::spawn_refused(member, unsafe {
+        Template { body, data, construct: None, size, align }.closure()
+    });
+}
+
+/// # Safety
+///
+/// As for `plain_task`, but the task has `if(false)`.
+#[inline(never)]
+unsafe extern "C" fn undeferred_task(
+    body: Body,
+    data: *mut c_void,
+    member: &Member,
+    size: c_long,
+    align: c_long,
+) {
+    // SAFETY: they are GCC's, and there is no constructor.
+    task::run_undeferred(member, unsafe {
+        Template { body, data, construct: None, size, align }.closure()
+    });
 }
 
 /// # Safety
@@ -144,21 +181,18 @@ unsafe extern "C" fn task_with_clauses(
     priority: c_int,
     event: *mut *mut c_void,
 ) {
-    let closure = Closure { body, data, construct, size, align };
+    let template = Template { body, data, construct, size, align };
     // Older compilers do not pass the last three arguments, so only the flags say what they mean.
-    let mut clauses = closure.clauses(
-        flags,
-        is_deferrable.get(),
-        if flags & PRIORITY != 0 { priority } else { 0 },
-    );
-    // SAFETY: the caller's promise. A detached task's data starts with its event.
+    let priority = if flags & PRIORITY != 0 { priority } else { 0 };
+    let mut clauses = template.clauses(flags, is_deferrable.get(), priority);
+    // SAFETY: each pointer is used only if its flag is set. A detached task's data starts with its event.
     unsafe {
         let depend = if flags & DEPEND != 0 { Depend::new(depend) } else { None };
         clauses.dependences = depend.as_ref().map(|list| list as _);
         if construct.is_none() && !clauses.is_detached {
-            return here().spawn_copy(body, data, size as usize, align.max(1) as usize, &clauses);
+            return task::spawn(here(), template.closure(), &clauses);
         }
-        closure.spawn(&clauses, |copy, handle| {
+        template.spawn(&clauses, |copy, handle| {
             if flags & DETACH != 0 {
                 event.write(handle);
                 if size as usize >= size_of_val(&handle) {
@@ -173,47 +207,47 @@ unsafe extern "C" fn task_with_clauses(
 ///
 /// The arguments are GCC's: the data starts with a task's two bounds, and then its reductions.
 unsafe fn taskloop<V: Variable>(
-    closure: Closure,
+    template: Template,
     flags: c_uint,
     amount: u64,
     priority: c_int,
     space: Space,
 ) {
     let member = here();
-    // SAFETY: the caller's promise.
-    let reductions = (flags & REDUCTION != 0).then(|| unsafe {
-        Reductions::new(closure.data.cast::<V>().add(2).cast::<*mut usize>().read())
-    });
+    // SAFETY: the flag says that the data has them there.
+    let describe = || unsafe {
+        Description::new(template.data.cast::<V>().add(2).cast::<*mut usize>().read())
+    };
+    let reductions = (flags & REDUCTION != 0).then(describe).flatten();
     if space.count() == 0 {
-        return reductions.flatten().map_or((), Reductions::skip);
+        return reductions.map_or((), Description::skip);
     }
     if flags & NOGROUP == 0 {
-        member.start_group();
-        reductions.flatten().inspect(|&reductions| member.register_reductions(reductions));
+        task::begin_group(member);
+        reductions.inspect(|words| task::add_reductions(member, words.reductions()));
     }
     let grain = match (flags & GRAINSIZE != 0, flags & STRICT != 0) {
         (true, true) => Grain::Exactly(amount),
         (true, false) => Grain::AtLeast(amount),
-        (false, _) if amount == 0 => Grain::Default,
+        (false, _) if amount == 0 => Grain::Tasks(member.size().into()),
         (false, _) => Grain::Tasks(amount),
     };
-    let clauses = closure.clauses(flags, flags & DEFERRABLE != 0, priority);
+    let clauses = template.clauses(flags, flags & DEFERRABLE != 0, priority);
     let is_plain =
-        closure.construct.is_none() && flags & (DEFERRABLE | FINAL) == DEFERRABLE && priority <= 0;
-    for iterations in member.cut(space.count(), grain) {
-        let (first, end) = space.values(iterations);
-        let bounds = [V::narrow(first), V::narrow(end)];
-        // SAFETY: the caller's promise.
+        template.construct.is_none() && flags & (DEFERRABLE | FINAL) == DEFERRABLE && priority <= 0;
+    for chunk in split(space.count(), grain).map(|iterations| space.chunk(iterations)) {
+        let bounds = [V::narrow(chunk.start), V::narrow(chunk.end)];
+        // SAFETY: the template is GCC's, and each copy of its data starts with the bounds.
         unsafe {
             let amend = |copy: *mut c_void| copy.cast::<[V; 2]>().write(bounds);
-            let Closure { body, data, size, align, .. } = closure;
-            if !(is_plain && member.try_spawn(body, data, size as usize, align as usize, amend)) {
-                closure.spawn(&clauses, |copy, _| amend(copy));
+            if !(is_plain && task::try_defer(member, template.closure(), amend).is_ok()) {
+                template.spawn(&clauses, |copy, _| amend(copy));
             }
         }
     }
     if flags & NOGROUP == 0 {
-        member.end_group();
+        // SAFETY: it was begun above.
+        unsafe { task::end_group(member) };
     }
 }
 
@@ -222,12 +256,14 @@ entries! {
         body: Body, data: *mut c_void, construct: Option<Construct>, size: c_long, align: c_long,
         is_deferrable: Flag, flags: c_uint, depend: *const usize, priority: c_int, event: *mut *mut c_void,
     ) {
-        // Both ways out are jumps, so that running a task at once saves few registers.
+        // The ways out are jumps, so that the usual case saves few registers.
         let clauses = construct.map_or(0, |_| FINAL) | flags & (FINAL | DEPEND | PRIORITY | DETACH);
-        let Some(member) = crate::known_here().filter(|_| clauses == 0 && is_deferrable.get()) else {
+        let Some(member) = known_thread().filter(|_| clauses == 0).map(|thread| thread.active()) else {
             return task_with_clauses(body, data, construct, size, align, is_deferrable, flags, depend, priority, event);
         };
-        if !member.try_run(body, data) {
+        if !is_deferrable.get() {
+            undeferred_task(body, data, member, size, align);
+        } else if task::try_defer(member, Template { body, data, construct, size, align }.closure(), |_| {}).is_err() {
             plain_task(body, data, member, size, align);
         }
     }
@@ -236,8 +272,8 @@ entries! {
         body: Body, data: *mut c_void, construct: Option<Construct>, size: c_long, align: c_long,
         flags: c_uint, amount: c_ulong, priority: c_int, from: c_long, to: c_long, step: c_long,
     ) {
-        let closure = Closure { body, data, construct, size, align };
-        taskloop::<c_long>(closure, flags, amount as _, priority, signed(from, to, step));
+        let template = Template { body, data, construct, size, align };
+        taskloop::<c_long>(template, flags, amount as _, priority, signed(from, to, step));
     }
 
     fn GOMP_taskloop_ull(
@@ -245,33 +281,13 @@ entries! {
         flags: c_uint, amount: c_ulong, priority: c_int, from: c_ulonglong, to: c_ulonglong, step: c_ulonglong,
     ) {
         let space = Space::unsigned(flags & UP != 0, from, to, step);
-        taskloop::<c_ulonglong>(Closure { body, data, construct, size, align }, flags, amount as _, priority, space);
+        taskloop::<c_ulonglong>(Template { body, data, construct, size, align }, flags, amount as _, priority, space);
     }
 
-    fn GOMP_taskwait() { here().taskwait() }
-    fn GOMP_taskyield() { here().taskyield() }
+    fn GOMP_taskwait() { task::taskwait(here()) }
+    fn GOMP_taskyield() { task::taskyield(here()) }
     fn GOMP_taskwait_depend(depend: *const usize) { empty_task(Depend::new(depend), true) }
     fn GOMP_taskwait_depend_nowait(depend: *const usize) { empty_task(Depend::new(depend), false) }
-    fn GOMP_taskgroup_start() { here().start_group() }
-    fn GOMP_taskgroup_end() { here().end_group() }
-
-    fn GOMP_taskgroup_reduction_register(reductions: *mut usize) {
-        Reductions::new(reductions).inspect(|&reductions| here().register_reductions(reductions));
-    }
-
-    fn GOMP_taskgroup_reduction_unregister(reductions: *mut usize) {
-        Reductions::new(reductions).inspect(|reductions| reductions.free(bomp::__private::runtime()));
-    }
-
-    // For the first `originals` of the addresses, the variable's own goes after them all.
-    fn GOMP_task_reduction_remap(count: usize, originals: usize, addresses: *mut usize) {
-        let member = here();
-        for index in 0..count {
-            let (copy, original) = member.reduction_copy(addresses.add(index).read());
-            addresses.add(index).write(copy);
-            if index < originals {
-                addresses.add(count + index).write(original);
-            }
-        }
-    }
+    fn GOMP_taskgroup_start() { task::begin_group(here()) }
+    fn GOMP_taskgroup_end() { task::end_group(here()); }
 }

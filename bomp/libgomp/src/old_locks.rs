@@ -5,14 +5,15 @@
 
 use core::ffi::{c_int, c_void};
 
-use bomp::__private::{NestLock, current, runtime};
+use bomp::__private::locks::{self, Owner};
+use bomp::__private::{BoxedNestLock, NestLock, current};
 
 /// # Safety
 ///
 /// As for `real`.
 unsafe fn set_nest_lock(lock: *mut c_void) {
     // SAFETY: the program has initialised the lock.
-    unsafe { real(lock) }.set(runtime().state(), current().thread_identity());
+    locks::set_nest(current(), unsafe { real(lock) }, Owner::Thread);
 }
 
 /// # Safety
@@ -20,15 +21,15 @@ unsafe fn set_nest_lock(lock: *mut c_void) {
 /// As for `real`.
 unsafe fn test_nest_lock(lock: *mut c_void) -> c_int {
     // SAFETY: the program has initialised the lock.
-    unsafe { real(lock) }.test(current().thread_identity()) as c_int
+    locks::test_nest(current(), unsafe { real(lock) }, Owner::Thread) as c_int
 }
 
 /// # Safety
 ///
 /// The lock has been initialised.
 unsafe fn real<'a>(lock: *mut c_void) -> &'a NestLock {
-    // SAFETY: the caller's promise.
-    unsafe { lock.cast::<&NestLock>().read_unaligned() }
+    // SAFETY: Fortran's routine initialised it, and it lasts until the program destroys it.
+    unsafe { &*lock.cast::<BoxedNestLock>() }.get()
 }
 
 /// Exports a function under a C name and its Fortran form, both with the old version.

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int};
 
-use bomp::__private::runtime;
+use bomp::__private::{routines, runtime};
 
 use crate::entry::{c_string, here};
 
@@ -61,18 +61,18 @@ entries! {
     fn omp_get_num_places() -> c_int { runtime().places() as c_int }
     fn omp_get_place_num_procs(place: c_int) -> c_int { processors_of(place).len() as c_int }
     fn omp_get_place_proc_ids(place: c_int, ids: *mut c_int) { store(ids, processors_of(place).iter().copied()) }
-    fn omp_get_place_num() -> c_int { here().place().map_or(-1, |place| place as c_int) }
-    fn omp_get_partition_num_places() -> c_int { here().partition().len() as c_int }
-    fn omp_get_partition_place_nums(places: *mut c_int) { store(places, here().partition()) }
+    fn omp_get_place_num() -> c_int { routines::place(here()).map_or(-1, |place| place as c_int) }
+    fn omp_get_partition_num_places() -> c_int { routines::partition(here()).len() as c_int }
+    fn omp_get_partition_place_nums(places: *mut c_int) { store(places, routines::partition(here())) }
 
     fn omp_set_affinity_format(format: *const c_char) { runtime().set_affinity_format(c_string(format)) }
-    fn omp_display_affinity(format: *const c_char) { here().display_affinity(c_string(format)) }
+    fn omp_display_affinity(format: *const c_char) { routines::display_affinity(here(), c_string(format)) }
 
     fn omp_get_affinity_format(buffer: *mut c_char, size: usize) -> usize {
         copy_string(buffer, size, &|sink| runtime().affinity_format(sink))
     }
 
     fn omp_capture_affinity(buffer: *mut c_char, size: usize, format: *const c_char) -> usize {
-        copy_string(buffer, size, &|sink| here().capture_affinity(c_string(format), sink))
+        copy_string(buffer, size, &|sink| routines::capture_affinity(here(), c_string(format), sink))
     }
 }

@@ -3,7 +3,7 @@
 use core::ffi::{c_char, c_int, c_void};
 use core::ptr;
 
-use bomp::__private::{DEFAULT_ALLOCATOR, fatal, runtime};
+use bomp::__private::{DEFAULT_ALLOCATOR, fatal, routines, runtime};
 
 use crate::entry::{array, c_string, here, state};
 use crate::memory::{omp_alloc, omp_free};
@@ -105,7 +105,7 @@ entries! {
 
     fn omp_set_default_device(device: c_int) {
         if device != DEFAULT_DEVICE {
-            here().control(|controls| controls.task.default_device = device);
+            routines::control(here(), |controls| controls.task.default_device = device);
         }
     }
 

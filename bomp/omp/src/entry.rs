@@ -1,6 +1,6 @@
 //! What every entry point needs: its C form, the calling thread, and C's strings and arrays.
 
-use bomp::__private::{Member, Ref};
+use bomp::__private::{Member, ThreadRecord};
 use bomp::backend::State;
 
 /// Defines C functions. Their common contract is that the caller is a compiler's code, or follows the
@@ -21,28 +21,47 @@ macro_rules! entries {
     )*};
 }
 
-/// The calling thread's place in its innermost team, unless that takes a call to find.
+/// Whether the thread's pointer can be read with no call.
+const IS_DIRECT: bool = cfg!(all(feature = "linux", target_os = "linux"));
+
+/// The calling thread's record, unless it has not used the runtime.
 #[inline(always)]
-pub fn known_here() -> Option<Ref<Member>> {
+pub fn known_thread() -> Option<&'static ThreadRecord> {
     cfg_if::cfg_if! {
         if #[cfg(all(feature = "linux", target_os = "linux"))] {
             use bomp::backend::{Backend, linux::Linux};
             // SAFETY: the pointer is null unless `Linux` is the installed backend.
-            unsafe { bomp::__private::active(Linux.get_tls()) }
+            unsafe { bomp::__private::thread_at(Linux.get_tls()) }
         } else {
-            Some(bomp::__private::current())
+            bomp::__private::attached_thread()
         }
     }
 }
 
+/// The calling thread's record, for counting its locks. On a port that may not say when a thread ends, one
+/// that uses only locks gets none.
+#[inline(always)]
+pub fn locking_thread() -> Option<&'static ThreadRecord> {
+    #[cold]
+    extern "C" fn slowly() -> Option<&'static ThreadRecord> {
+        bomp::__private::attach_unless_starting()
+    }
+    known_thread().or_else(|| if IS_DIRECT { slowly() } else { None })
+}
+
+#[cold]
+extern "C" fn attach() -> &'static Member {
+    bomp::__private::current()
+}
+
 /// The calling thread's place in its innermost team.
 #[inline(always)]
-pub fn here() -> Ref<Member> {
-    #[cold]
-    extern "C" fn slowly() -> Ref<Member> {
+pub fn here() -> &'static Member {
+    if IS_DIRECT {
+        known_thread().map_or_else(|| attach(), ThreadRecord::active)
+    } else {
         bomp::__private::current()
     }
-    known_here().unwrap_or_else(|| slowly())
 }
 
 /// The installed backend's state.

@@ -3,12 +3,12 @@
 
 use core::ffi::{c_char, c_int, c_uint, c_void};
 
-use bomp::__private::{AllocatorTrait, NestLock, runtime};
+use bomp::__private::{AllocatorTrait, BoxedNestLock, routines, runtime};
 use bomp::backend::Lock;
 
 use crate::affinity::*;
 use crate::device::*;
-use crate::entry::{array, c_string, here};
+use crate::entry::{array, c_string, here, state};
 use crate::interop::*;
 use crate::locks::*;
 use crate::memory::*;
@@ -122,16 +122,16 @@ entries! {
     }
 
     fn omp_get_partition_place_nums_(places: *mut c_int) { omp_get_partition_place_nums(places) }
-    fn omp_get_partition_place_nums_8_(places: *mut i64) { store(places, here().partition()) }
+    fn omp_get_partition_place_nums_8_(places: *mut i64) { store(places, routines::partition(here())) }
     fn omp_set_affinity_format_(format: *const u8, length: usize) { runtime().set_affinity_format(array(format, length)) }
-    fn omp_display_affinity_(format: *const u8, length: usize) { here().display_affinity(array(format, length)) }
+    fn omp_display_affinity_(format: *const u8, length: usize) { routines::display_affinity(here(), array(format, length)) }
 
     fn omp_get_affinity_format_(buffer: *mut c_char, size: usize) -> c_int {
         copy_padded(buffer, size, &|sink| runtime().affinity_format(sink))
     }
 
     fn omp_capture_affinity_(buffer: *mut c_char, format: *const u8, size: usize, length: usize) -> c_int {
-        copy_padded(buffer, size, &|sink| here().capture_affinity(array(format, length), sink))
+        copy_padded(buffer, size, &|sink| routines::capture_affinity(here(), array(format, length), sink))
     }
 
     fn omp_pause_resource_(kind: &c_int, device: &c_int) -> c_int { omp_pause_resource(*kind, *device) }
@@ -187,16 +187,10 @@ entries! {
     fn omp_unset_lock_(lock: *mut Lock) { omp_unset_lock(lock) }
     fn omp_test_lock_(lock: *mut Lock) -> c_int { omp_test_lock(lock) }
 
-    // Fortran's nestable lock has eight bytes, so it holds the address of the real one.
-    fn omp_init_nest_lock_(lock: *mut *mut NestLock) {
-        let made = allocate_variable(1, size_of::<NestLock>(), bomp::__private::DEFAULT_ALLOCATOR).cast();
-        omp_init_nest_lock(made);
-        lock.write_unaligned(made);
-    }
-
-    fn omp_init_nest_lock_with_hint_(lock: *mut *mut NestLock, _: *const c_int) { omp_init_nest_lock_(lock) }
-    fn omp_destroy_nest_lock_(lock: *mut *mut NestLock) { omp_free(lock.read_unaligned().cast(), 0) }
-    fn omp_set_nest_lock_(lock: *mut *mut NestLock) { omp_set_nest_lock(lock.read_unaligned()) }
-    fn omp_unset_nest_lock_(lock: *mut *mut NestLock) { omp_unset_nest_lock(lock.read_unaligned()) }
-    fn omp_test_nest_lock_(lock: *mut *mut NestLock) -> c_int { omp_test_nest_lock(lock.read_unaligned()) }
+    // Fortran's nestable lock has only eight bytes.
+    fn omp_init_nest_lock_(lock: *mut BoxedNestLock) { lock.write(BoxedNestLock::new(state())) }
+    fn omp_destroy_nest_lock_(lock: *mut BoxedNestLock) { lock.read().destroy(state()) }
+    fn omp_set_nest_lock_(lock: &BoxedNestLock) { omp_set_nest_lock(lock.get()) }
+    fn omp_unset_nest_lock_(lock: *const BoxedNestLock) { omp_unset_nest_lock((*lock).get()) }
+    fn omp_test_nest_lock_(lock: &BoxedNestLock) -> c_int { omp_test_nest_lock(lock.get()) }
 }

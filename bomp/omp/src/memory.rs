@@ -3,7 +3,7 @@
 use core::ffi::{c_int, c_void};
 use core::ptr::{self, NonNull};
 
-use bomp::__private::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap, runtime};
+use bomp::__private::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap, routines, runtime};
 
 use crate::entry::{array, here};
 
@@ -30,7 +30,7 @@ fn raw(memory: Option<NonNull<u8>>) -> *mut c_void {
 pub unsafe fn allocate_variable(align: usize, size: usize, allocator: usize) -> *mut c_void {
     // SAFETY: a valid handle is all that the routine needs.
     let memory = unsafe { omp_aligned_alloc(align, size, allocator) };
-    if memory.is_null() && size != 0 { runtime().no_memory(size) } else { memory }
+    if memory.is_null() && size != 0 { runtime().allocators().no_memory(size) } else { memory }
 }
 
 /// Gives memory back to its allocator.
@@ -42,25 +42,25 @@ pub unsafe fn allocate_variable(align: usize, size: usize, allocator: usize) -> 
 pub unsafe fn free(memory: *mut c_void) {
     if let Some(memory) = NonNull::new(memory.cast()) {
         // SAFETY: every routine that allocates gets its memory from the runtime's `allocate`.
-        unsafe { runtime().deallocate(memory, PINNED) };
+        unsafe { runtime().allocators().deallocate(memory, PINNED) };
     }
 }
 
 entries! {
     fn omp_init_allocator(space: usize, count: c_int, traits: *const AllocatorTrait) -> usize {
-        runtime().make_allocator(space, array(traits, count.max(0) as usize), PINNED).unwrap_or(NULL_ALLOCATOR)
+        runtime().allocators().make_allocator(space, array(traits, count.max(0) as usize), PINNED).unwrap_or(NULL_ALLOCATOR)
     }
 
-    fn omp_destroy_allocator(allocator: usize) { runtime().destroy_allocator(allocator) }
+    fn omp_destroy_allocator(allocator: usize) { runtime().allocators().destroy_allocator(allocator) }
     fn omp_get_default_allocator() -> usize { here().controls().allocator }
 
     fn omp_set_default_allocator(allocator: usize) {
-        here().control(|controls| controls.allocator = allocator.max(DEFAULT_ALLOCATOR));
+        routines::control(here(), |controls| controls.allocator = allocator.max(DEFAULT_ALLOCATOR));
     }
 
     fn omp_aligned_alloc(align: usize, size: usize, allocator: usize) -> *mut c_void {
         let allocator = if allocator == NULL_ALLOCATOR { omp_get_default_allocator() } else { allocator };
-        raw((size != 0).then(|| runtime().allocate(allocator, size, align, PINNED)).flatten())
+        raw((size != 0).then(|| runtime().allocators().allocate(allocator, size, align, PINNED)).flatten())
     }
 
     fn omp_aligned_calloc(align: usize, count: usize, size: usize, allocator: usize) -> *mut c_void {
@@ -83,7 +83,7 @@ entries! {
             omp_free(memory, old_allocator);
             return ptr::null_mut();
         }
-        raw(runtime().reallocate(old, Some(allocator).filter(|&a| a != NULL_ALLOCATOR), size, PINNED))
+        raw(runtime().allocators().reallocate(old, Some(allocator).filter(|&a| a != NULL_ALLOCATOR), size, PINNED))
     }
 
     fn omp_free(memory: *mut c_void, _: usize) { free(memory) }

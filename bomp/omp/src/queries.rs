@@ -2,11 +2,11 @@
 
 use core::ffi::{c_int, c_uint};
 
-use bomp::__private::runtime;
+use bomp::__private::{routines, runtime};
 use bomp::backend::{Position, Schedule, ScheduleKind, TaskControls};
 
 use crate::device::check_device;
-use crate::entry::{here, known_here, state};
+use crate::entry::{here, known_thread, state};
 
 const MONOTONIC: c_uint = 1 << 31;
 
@@ -15,7 +15,7 @@ fn controls() -> TaskControls {
 }
 
 fn control(change: impl FnOnce(&mut TaskControls)) {
-    here().control(|controls| change(&mut controls.task));
+    routines::control(here(), |controls| change(&mut controls.task));
 }
 
 fn ancestor(level: c_int, field: fn(Position) -> u32) -> c_int {
@@ -25,16 +25,16 @@ fn ancestor(level: c_int, field: fn(Position) -> u32) -> c_int {
 
 entries! {
     // These allocate nothing for a new thread, so that a `malloc` or a signal handler can call them.
-    fn omp_get_thread_num() -> c_int { known_here().map_or(0, |here| here.index() as c_int) }
-    fn omp_get_num_threads() -> c_int { known_here().map_or(1, |here| here.size() as c_int) }
-    fn omp_get_num_procs() -> c_int { here().processors() as c_int }
+    fn omp_get_thread_num() -> c_int { known_thread().map_or(0, |thread| thread.active().index() as c_int) }
+    fn omp_get_num_threads() -> c_int { known_thread().map_or(1, |thread| thread.active().size() as c_int) }
+    fn omp_get_num_procs() -> c_int { routines::processors(here()) as c_int }
     fn omp_in_parallel() -> c_int { (here().position().active_level > 0).into() }
     fn omp_get_level() -> c_int { here().position().level as c_int }
     fn omp_get_active_level() -> c_int { here().position().active_level as c_int }
     fn omp_get_ancestor_thread_num(level: c_int) -> c_int { ancestor(level, |position| position.index) }
     fn omp_get_team_size(level: c_int) -> c_int { ancestor(level, |position| position.size) }
-    fn omp_in_final() -> c_int { here().in_final().into() }
-    fn omp_in_explicit_task() -> c_int { here().in_explicit_task().into() }
+    fn omp_in_final() -> c_int { routines::in_final(here()).into() }
+    fn omp_in_explicit_task() -> c_int { routines::in_explicit_task(here()).into() }
     fn omp_get_team_num() -> c_int { here().league().index as c_int }
     fn omp_get_num_teams() -> c_int { here().league().size as c_int }
 
@@ -94,7 +94,7 @@ entries! {
     }
 
     fn omp_display_env(verbose: c_int) { runtime().display_environment(verbose != 0) }
-    fn omp_pause_resource_all(_: c_int) -> c_int { if here().pause() { 0 } else { -1 } }
+    fn omp_pause_resource_all(_: c_int) -> c_int { if routines::pause(here()) { 0 } else { -1 } }
 
     fn omp_pause_resource(kind: c_int, device: c_int) -> c_int {
         if check_device(device) { omp_pause_resource_all(kind) } else { -1 }

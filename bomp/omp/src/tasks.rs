@@ -2,7 +2,7 @@
 
 use core::ffi::c_void;
 
-use bomp::__private::{Access, Clauses, Dependences, fulfil};
+use bomp::__private::{Access, Dependences, task};
 
 use crate::entry::here;
 
@@ -42,14 +42,11 @@ impl Dependences for DependObjects<'_> {
 
 /// Makes a task with no body, which only takes its place among the dependences.
 pub fn empty_task(dependences: Option<impl Dependences>, is_undeferred: bool) {
-    extern "C" fn nothing(_: *mut c_void) {}
     if let Some(list) = dependences.filter(|list| list.count() != 0) {
-        let clauses = Clauses { is_undeferred, dependences: Some(&list), ..Clauses::default() };
-        // SAFETY: the body uses no data.
-        unsafe { here().spawn_copy(nothing, core::ptr::null_mut(), 0, 1, &clauses) };
+        task::spawn_empty(here(), &list, is_undeferred);
     }
 }
 
 entries! {
-    fn omp_fulfill_event(event: *mut c_void) { fulfil(event) }
+    fn omp_fulfill_event(event: *mut c_void) { task::fulfil(event) }
 }

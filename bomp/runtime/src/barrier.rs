@@ -1,153 +1,154 @@
 //! The team's barrier: a tree of counters, each on a line that at most five threads use.
 //!
-//! A member's children each add one to its counter, and wait for the high half to change. When all
-//! have, the member arrives at its own parent in the same way; once released it adds what is needed
-//! to carry into the high half, which also zeroes the low half for next time. The root has no
-//! parent, so it adds its part on arrival, and whoever comes last releases the others.
+//! A counter's low half counts arrivals, and its high half releases.
 //!
-//! A member arrives only when all descendants of its implicit task are complete. Every task
-//! descends from one, so no task outlasts the barrier. Waiting members run tasks.
+//! 1. A member with children waits until the low half of its own counter has them all.
+//! 2. It adds one to its parent's counter, and waits for the high half of that to change.
+//! 3. It adds to its own counter what is needed to carry into the high half. That releases its
+//!    children, and zeroes the low half for the next time.
+//!
+//! The root has no parent, so it does step 3 on arrival, and whoever comes last to its counter makes
+//! the carry. So the low half never exceeds the number of children, and a carry happens only after
+//! every member has arrived. Additions are read-modify-writes, so each continues the release
+//! sequences of those before it: all that any member wrote before arriving is seen after release.
+//!
+//! Every addition that can end a wait is followed by a look at the [`Sleepers`], as they require.
+//!
+//! What a member does while it waits is up to the caller. It must not hold up a release with work
+//! that was begun after the barrier.
 
-use core::time::Duration;
+use bomp_backend::__private::Tree;
+use bomp_backend::__private::sync::{Acquire, AtomicU32, Cell, Relaxed, SeqCst};
 
-use bomp_backend::__private::{Spinner, Tree};
-
-use crate::member::Member;
-use crate::share::Slot;
-use crate::sleep::Topic;
-use crate::sync::{Acquire, AtomicU32, Relaxed, SeqCst};
-use crate::task::Reach;
+use crate::members::Members;
+use crate::sleepers::Sleepers;
 
 const CARRY: u32 = 1 << 16;
+const ARRIVALS: u32 = CARRY - 1;
 
-/// A member's line in the tree. The primary's also serves the constructs that end with a barrier,
-/// as the last thread to arrive then finds what it needs next in its own cache.
-#[derive(Default)]
-#[repr(C)]
-pub(crate) struct Node {
-    /// By [`Occasion`].
-    counters: [AtomicU32; 2],
-    /// How many `single` constructs have been claimed.
-    pub(crate) singles: AtomicU32,
-    /// For the first construct after a barrier, by the parity of the barrier's number.
-    pub(crate) slots: [Slot; 2],
-}
-
-impl Node {
-    pub(crate) fn clear(&self) {
-        self.counters.iter().chain([&self.singles]).for_each(|word| word.store(0, Relaxed));
-        self.slots.iter().for_each(Slot::clear);
-    }
-}
-
-/// A cancelled region leaves its barrier half met, so the one that closes a region is another.
+/// A cancelled region leaves its barrier half met, so the one that ends a region is another.
 #[derive(Clone, Copy)]
-enum Occasion {
+pub(crate) enum Kind {
     Inside,
     Closing,
 }
 
-impl Member {
-    /// Waits for the team's threads and tasks. Returns false at once if the region is cancelled.
-    #[inline]
-    pub fn barrier(&self) -> bool {
-        self.barrier_or(None)
-    }
+/// A member's counters in the tree, one for each [`Kind`].
+#[derive(Default)]
+pub(crate) struct Counters([AtomicU32; 2]);
 
-    /// As [`barrier`](Self::barrier). While asleep, it calls `watch` now and then.
-    #[inline]
-    pub(crate) fn barrier_or(&self, watch: Option<&dyn Fn()>) -> bool {
-        let tag = self.barrier_tag();
-        // A later tag is from a thread that has passed this barrier, whose release is on its way.
-        let is_cancelled = || self.team.cancelled.load(Acquire) == tag;
-        if is_cancelled() {
-            return false;
-        }
-        self.finish_tasks();
-        let met = self.size() == 1 || self.meet(Occasion::Inside, is_cancelled, watch);
-        // Tasks that it took from threads which were already past the barrier are not its own.
-        self.implicit.mark.set(self.deque.end());
-        if met {
-            self.retire_first_slot();
-            self.passed.set(self.passed.get().wrapping_add(1));
-        }
-        met
-    }
+/// What a member does while it waits.
+pub(crate) trait Idle {
+    /// Returns once `ready`. It sleeps only through the team's [`Sleepers`].
+    fn until(&self, ready: impl Fn() -> bool);
 
-    /// The barrier at the end of a region that has had tasks.
-    pub(crate) fn closing_barrier(&self) {
-        self.finish_tasks();
-        self.meet(Occasion::Closing, || false, None);
-        self.stock.trim(self.state);
+    /// Whether some member will never come. Whoever makes it so wakes all sleepers.
+    fn is_cancelled(&self) -> bool;
+}
+
+/// A member's place in the tree of the present region.
+#[derive(Clone, Copy)]
+struct Place<'team> {
+    tree: Tree,
+    own: &'team Counters,
+    parent: &'team Counters,
+}
+
+/// One member's part in its team's barrier.
+pub(crate) struct Barrier<'team> {
+    index: u32,
+    /// Barriers passed. All members of a region count alike, and go on counting in the next.
+    passed: Cell<u32>,
+    place: Cell<Option<Place<'team>>>,
+    sleepers: &'team Sleepers<'team>,
+    counters: &'team dyn Members<Counters>,
+}
+
+impl<'team> Barrier<'team> {
+    pub(crate) fn new(
+        index: u32,
+        sleepers: &'team Sleepers<'team>,
+        counters: &'team dyn Members<Counters>,
+    ) -> Self {
+        Self { index, passed: Cell::new(0), place: Cell::new(None), sleepers, counters }
     }
 
     /// A number for the barrier that the member is at or will come to next. It is never zero.
     #[inline]
-    pub(crate) fn barrier_tag(&self) -> u32 {
+    pub(crate) fn tag(&self) -> u32 {
         self.passed.get() << 1 | 1
     }
 
+    /// Goes on to the next tag.
     #[inline]
-    fn meet(
-        &self,
-        occasion: Occasion,
-        is_cancelled: impl Fn() -> bool,
-        watch: Option<&dyn Fn()>,
-    ) -> bool {
-        let tree = Tree::new(self.size(), self.state.processors());
+    pub(crate) fn advance(&self) {
+        self.passed.set(self.passed.get().wrapping_add(1));
+    }
+
+    /// Takes on the count of another member. No region is under way.
+    pub(crate) fn follow(&self, other: &Self) {
+        self.passed.set(other.passed.get());
+    }
+
+    /// Forgets a barrier that was half met. No region is under way.
+    pub(crate) fn reset(&self) {
+        self.counters.member(self.index).0.iter().for_each(|counter| counter.store(0, Relaxed));
+    }
+
+    #[inline]
+    fn place(&self) -> Place<'team> {
+        let tree = Tree::new(self.sleepers.size(), self.sleepers.state().processors());
+        self.place.get().filter(|place| place.tree == tree).unwrap_or_else(|| self.locate(tree))
+    }
+
+    #[cold]
+    fn locate(&self, tree: Tree) -> Place<'team> {
+        let parent = if self.index == 0 { 0 } else { tree.parent(self.index) };
+        let (own, parent) = (self.counters.member(self.index), self.counters.member(parent));
+        self.place.set(Some(Place { tree, own, parent }));
+        Place { tree, own, parent }
+    }
+
+    /// Waits for the other members. Returns false if the wait was cancelled.
+    #[inline]
+    pub(crate) fn wait(&self, kind: Kind, idle: &impl Idle) -> bool {
+        let Place { tree, own, parent } = self.place();
+        let (own, counter) = (&own.0[kind as usize], &parent.0[kind as usize]);
         let children = tree.children(self.index).len() as u32;
-        let own = &self.node.counters[occasion as usize];
         let wait = |counter: &AtomicU32, mask: u32, wanted: u32| {
-            // Acquire pairs with the additions below.
-            let ready = || counter.load(Acquire) & mask == wanted;
-            self.wait_in_barrier(|| ready() || is_cancelled(), watch);
-            !is_cancelled()
+            // Pairs with the additions below.
+            idle.until(|| counter.load(Acquire) & mask == wanted || idle.is_cancelled());
+            !idle.is_cancelled()
         };
         let is_inner = self.index != 0 && children != 0;
-        if is_inner && !wait(own, CARRY - 1, children) {
+        if is_inner && !wait(own, ARRIVALS, children) {
             return false;
         }
 
         let (host, step) =
             if self.index == 0 { (0, CARRY - children) } else { (tree.parent(self.index), 1) };
-        // SAFETY: the tree's indices are in the region.
-        let counter = &unsafe { self.team.member(host) }.node.counters[occasion as usize];
         let before = counter.fetch_add(step, SeqCst);
-        let is_last = before.wrapping_add(step).is_multiple_of(CARRY);
-        if self.team.has_sleepers() {
+        let is_last = before.wrapping_add(step) & ARRIVALS == 0;
+        debug_assert!(host == 0 || !is_last, "only the root's counter carries on an arrival");
+        if self.sleepers.any() {
             if is_last || host != 0 {
-                self.team.ring(host..host + 1);
+                self.sleepers.wake(host..host + 1);
             }
             if is_last {
-                self.team.ring(tree.children(host));
+                self.sleepers.wake(tree.children(host));
             }
         }
-        let high = !(CARRY - 1);
-        if !is_last && !wait(counter, high, (before & high).wrapping_add(CARRY)) {
+        if !is_last && !wait(counter, !ARRIVALS, (before & !ARRIVALS).wrapping_add(CARRY)) {
             return false;
         }
 
         if is_inner {
-            own.fetch_add(CARRY - children, SeqCst);
-            if self.team.has_sleepers() {
-                self.team.ring(tree.children(self.index));
+            let arrived = own.fetch_add(CARRY - children, SeqCst) & ARRIVALS;
+            debug_assert!(arrived == children, "no child comes again before it is released");
+            if self.sleepers.any() {
+                self.sleepers.wake(tree.children(self.index));
             }
         }
         true
-    }
-
-    #[inline]
-    fn wait_in_barrier(&self, ready: impl Fn() -> bool, watch: Option<&dyn Fn()>) {
-        let has_tasks = || self.team.pool.is_epilogue_requested();
-        let mut spinner = Spinner::new(self.state, self.size());
-        while !ready() {
-            if has_tasks() {
-                self.help(Reach::Team, &ready, watch);
-            } else if !spinner.spin() {
-                let timeout = watch.map(|_| Duration::from_millis(100));
-                self.doze(Topic::AnyTask, timeout, &mut || ready() || has_tasks());
-                watch.inspect(|watch| watch());
-            }
-        }
     }
 }

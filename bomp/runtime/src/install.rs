@@ -3,19 +3,21 @@
 use core::ffi::c_void;
 use core::fmt;
 
+use bomp_backend::__private::sync::{Relaxed, StaticU32};
 use bomp_backend::__private::{Once, default_backend};
 use bomp_backend::{Backend, Config, Hooks, State};
 
 use crate::console::fatal;
-use crate::member::Member;
-use crate::placement::RegionSettings;
-use crate::reference::Ref;
+use crate::region::{InitialThreads, Member, PLACEMENT, ThreadRecord, end_initial_task, place};
 use crate::runtime::Runtime;
 use crate::settings::Options;
 
-/// Made and cleared only together with the runtime, which refers to it.
+// Each refers to those before it. They are made together, and the last says whether they are there.
 static STATE: Once<State> = Once::new();
 static RUNTIME: Once<Runtime> = Once::new();
+static THREADS: Once<InitialThreads> = Once::new();
+/// Installations of the default runtime, and attachments of threads, that are under way. It guards no data.
+static STARTING: StaticU32 = StaticU32::new(0);
 // SAFETY: each takes a pointer only from the installed backend, which alone is given them.
 static HOOKS: Hooks = unsafe { Hooks::new(on_thread_end, on_fork, Some(on_exit)) };
 
@@ -56,17 +58,15 @@ fn install_with(
     backend: &'static dyn Backend,
     config: impl FnOnce() -> Config,
 ) -> Result<(), InstallError> {
-    let runtime = start(backend, config, |state| {
+    let runtime = start(backend, config, Options::read, |runtime| {
         backend.watch(&HOOKS);
-        let mut runtime = Runtime::new(state, Options::read(state));
-        runtime.region_settings = runtime.options.affect_regions.then_some(RegionSettings::ALL);
-        runtime
+        InitialThreads::new(runtime, runtime.options.affect_regions.then_some(&PLACEMENT))
     })?;
     if let Some(verbose) = runtime.options.display_environment {
         runtime.display_environment(verbose);
     }
     if runtime.options.places.is_some() {
-        current().place();
+        place(current());
     }
     Ok(())
 }
@@ -89,27 +89,32 @@ pub fn install_without_settings(
 ///
 /// As for [`install`].
 pub fn install_bare(backend: &'static dyn Backend, config: Config) -> Result<(), InstallError> {
-    start(backend, || config, |state| Runtime::new(state, Options::plain())).map(drop)
+    start(backend, || config, |_| Options::plain(), |runtime| InitialThreads::new(runtime, None))
+        .map(drop)
 }
 
 fn start(
     backend: &'static dyn Backend,
     config: impl FnOnce() -> Config,
-    make: impl FnOnce(&'static State) -> Runtime,
+    options: impl FnOnce(&'static State) -> Options,
+    threads: impl FnOnce(&'static Runtime) -> InitialThreads,
 ) -> Result<&'static Runtime, InstallError> {
     let mut is_new = false;
-    let runtime = RUNTIME.get_or_try_init(backend, || {
+    let installed = THREADS.get_or_try_init(backend, || {
         is_new = true;
-        // SAFETY: with no runtime, nothing refers to a state. One is left by an attempt that failed,
-        // or that a `fork` cut short.
-        unsafe { STATE.clear() };
+        // SAFETY: until the last is made, nothing refers to the others. They may be left by `shutdown`,
+        // or by an attempt that failed or that a `fork` cut short.
+        unsafe {
+            RUNTIME.clear();
+            STATE.clear();
+        }
         let state = STATE.get_or_init(backend, || State::new(backend, config()));
         if !state.has_memory() {
             return Err(InstallError::NoMemory);
         }
-        Ok(make(state))
+        Ok(threads(RUNTIME.get_or_init(backend, || Runtime::new(state, options(state)))))
     })?;
-    is_new.then_some(runtime).ok_or(InstallError::AlreadyInstalled)
+    is_new.then_some(installed.runtime).ok_or(InstallError::AlreadyInstalled)
 }
 
 /// Ends the workers and frees all the runtime's memory. Another backend can then be installed.
@@ -119,11 +124,13 @@ fn start(
 /// No region or task is under way, and no reference from [`state`] is used again. Every other
 /// thread that has used the runtime has ended, or has called [`thread_ended`].
 pub unsafe fn shutdown() {
-    let Some(runtime) = RUNTIME.get() else { return };
+    let Some(threads) = THREADS.get() else { return };
     // SAFETY: no other thread uses the runtime, and this one has forgotten it by the time it is dropped.
     unsafe {
-        runtime.clear();
-        runtime.state.backend().set_tls(core::ptr::null_mut());
+        threads.clear();
+        threads.runtime.registry().clear();
+        threads.runtime.state.backend().set_tls(core::ptr::null_mut());
+        THREADS.clear();
         RUNTIME.clear();
     }
 }
@@ -131,16 +138,15 @@ pub unsafe fn shutdown() {
 /// Ends the calling thread's workers and frees what the runtime holds for it.
 ///
 /// The `linux` and `std` backends do this as a thread ends. The thread may use the runtime again.
-/// Inside a region or a task it does nothing.
+/// Tasks that it made outside any region are completed first. Inside a region or a task it does nothing.
 ///
 /// # Safety
 ///
-/// The caller is not inside a worksharing construct, a `taskgroup` or a call of the runtime, and
-/// all its tasks are complete.
+/// The caller is not inside a worksharing construct, a `taskgroup` or a call of the runtime.
 pub unsafe fn thread_ended() {
-    if let Some((runtime, Some(base))) = RUNTIME.get().map(|runtime| (runtime, base(runtime))) {
-        // SAFETY: it is the calling thread's pointer.
-        unsafe { runtime.detach(base) };
+    if let Some((threads, thread)) = THREADS.get().zip(attached_thread()) {
+        // SAFETY: the record is the calling thread's, which is in no call that refers to it.
+        unsafe { threads.detach(thread) };
     }
 }
 
@@ -156,21 +162,15 @@ pub unsafe fn forked() {
     unsafe { on_fork() };
 }
 
-/// The calling thread's base member, if it has used the runtime.
-fn base(runtime: &Runtime) -> Option<Ref<Member>> {
-    // SAFETY: the runtime sets a thread's pointer to its base member, and clears it before freeing that.
-    unsafe { Ref::from_raw(runtime.state.backend().get_tls().cast()) }
-}
-
 unsafe extern "C" fn on_thread_end(pointer: *mut c_void) {
-    // SAFETY: the pointer was the thread's, so is its base member, and the thread is ending.
+    // SAFETY: the pointer was the thread's, so is to its record, and the thread is ending.
     unsafe {
-        if let Some((runtime, base)) = RUNTIME.get().zip(Ref::<Member>::from_raw(pointer.cast())) {
+        if let Some((threads, thread)) = THREADS.get().zip(thread_at(pointer)) {
+            let backend = threads.runtime.state.backend();
             // The system may have cleared it already.
-            runtime.state.backend().set_tls(pointer);
-            base.abandon_regions();
-            runtime.detach(base);
-            runtime.state.backend().set_tls(core::ptr::null_mut());
+            backend.set_tls(pointer);
+            threads.detach_ending(thread);
+            backend.set_tls(core::ptr::null_mut());
         }
     }
 }
@@ -178,54 +178,85 @@ unsafe extern "C" fn on_thread_end(pointer: *mut c_void) {
 /// Workers are left as they are. Code that runs later in `exit` may still use them and their
 /// `threadprivate` data, and their own destructors could find what they need already destroyed.
 extern "C" fn on_exit() {
-    if let Some((runtime, Some(base))) = RUNTIME.get().map(|runtime| (runtime, base(runtime))) {
-        runtime.end_initial_task(base);
+    if let Some(thread) = attached_thread() {
+        end_initial_task(thread, true);
     }
 }
 
 unsafe extern "C" fn on_fork() {
-    if let Some(runtime) = RUNTIME.get() {
+    if let Some(threads) = THREADS.get() {
         // SAFETY: the hook is called in the child of a `fork`, where there is no other thread.
-        unsafe { runtime.after_fork(base(runtime)) };
+        unsafe {
+            threads.runtime.after_fork();
+            threads.after_fork(attached_thread());
+        }
     }
 }
 
 /// The state of the installed backend, if there is one.
 pub fn state() -> Option<&'static State> {
-    RUNTIME.get().map(Runtime::state)
+    THREADS.get().map(|threads| threads.runtime.state)
 }
 
 /// The installed runtime. With feature `std` or `libc`, one is installed if there is none.
 #[inline]
 pub fn runtime() -> &'static Runtime {
-    RUNTIME.get().unwrap_or_else(install_default)
+    threads().runtime
+}
+
+#[inline]
+fn threads() -> &'static InitialThreads {
+    THREADS.get().unwrap_or_else(install_default)
 }
 
 #[cold]
-fn install_default() -> &'static Runtime {
+fn install_default() -> &'static InitialThreads {
     let Some((backend, config)) = default_backend() else {
         panic!("OpenMP was used before a backend was installed")
     };
     // It fails if another thread was first.
-    let _ = install_with(backend, config);
-    RUNTIME.get().unwrap_or_else(|| fatal(backend, format_args!("{}", InstallError::NoMemory)))
+    let _ = starting(|| install_with(backend, config));
+    THREADS.get().unwrap_or_else(|| fatal(backend, format_args!("{}", InstallError::NoMemory)))
 }
 
-/// The calling thread's place in its innermost team.
+/// The calling thread's place in its innermost team. It is valid until the caller leaves that team.
 #[inline]
-pub fn current() -> Ref<Member> {
-    let runtime = runtime();
-    // SAFETY: the pointer is the calling thread's, and the installed runtime does not move.
-    unsafe { active(runtime.state.backend().get_tls()).unwrap_or_else(|| runtime.attach()) }
+pub fn current() -> &'static Member {
+    let threads = threads();
+    // SAFETY: it is the calling thread's pointer on the installed backend.
+    let thread = unsafe { thread_at(threads.runtime.state.backend().get_tls()) };
+    thread.unwrap_or_else(|| starting(|| threads.attach())).active()
 }
 
-/// As [`current`], for a caller that can read the thread's pointer faster than the backend does.
+#[cold]
+fn starting<R>(start: impl FnOnce() -> R) -> R {
+    STARTING.fetch_add(1, Relaxed);
+    let result = start();
+    STARTING.fetch_sub(1, Relaxed);
+    result
+}
+
+/// The calling thread's record, for a lock routine. Making one allocates, and the program's allocator may
+/// use an OpenMP lock. So none is made while the runtime or any thread is starting.
+#[cold]
+pub fn attach_unless_starting() -> Option<&'static ThreadRecord> {
+    (STARTING.load(Relaxed) == 0).then(|| current().thread())
+}
+
+/// The calling thread's record, if it has used the runtime.
+#[inline]
+pub fn attached_thread() -> Option<&'static ThreadRecord> {
+    // SAFETY: it is the calling thread's pointer on the installed backend.
+    unsafe { thread_at(state()?.backend().get_tls()) }
+}
+
+/// As [`attached_thread`], for a caller that can read the thread's pointer faster than the backend does.
 ///
 /// # Safety
 ///
 /// `pointer` is null, or is the calling thread's pointer on the installed backend.
 #[inline(always)]
-pub unsafe fn active(pointer: *mut c_void) -> Option<Ref<Member>> {
-    // SAFETY: the runtime sets the pointer to a member, which lasts as long as the thread uses it.
-    unsafe { Ref::<Member>::from_raw(pointer.cast()) }.map(|base| base.active.get())
+pub unsafe fn thread_at(pointer: *mut c_void) -> Option<&'static ThreadRecord> {
+    // SAFETY: the runtime sets a thread's pointer to its record, and clears it before freeing that.
+    unsafe { pointer.cast::<ThreadRecord>().as_ref() }
 }

@@ -5,53 +5,65 @@
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-mod affinity;
-mod allocator;
+// Layer 5. Each layer uses only those after it.
 mod api;
-mod barrier;
-mod buffer;
-mod cancel;
-mod console;
+
+// Layer 4.
+mod constructs;
 mod install;
-mod league;
-mod member;
-#[cfg(all(test, loom))]
-mod model;
-mod nest_lock;
-mod placement;
-mod reference;
+
+// Layer 3.
 mod region;
-mod registry;
+
+// Layer 2, whose parts do not know each other.
+mod barrier;
+mod tasking;
+mod worksharing;
+
+// Layer 1.
+mod console;
+mod controls;
+mod events;
+mod locks;
+mod members;
+mod memory;
+mod native_thread;
 mod runtime;
 mod settings;
-mod share;
-mod sleep;
-mod task;
-mod team;
+mod sleepers;
 mod topology;
+
+#[cfg(all(test, loom))]
+mod models;
 
 pub use api::{Parallel, Scope, Shared, Thread, critical, join, scope};
 pub use bomp_backend as backend;
-use bomp_backend::__private::sync;
 pub use bomp_backend::{Schedule, ScheduleKind};
 pub use install::{
     InstallError, forked, install, install_without_settings, shutdown, state, thread_ended,
 };
 
-/// What `bomp-gomp` translates to. It may change in any release, so that crate pins this exactly.
+/// What the compilers' entry points translate to. It may change in any release, so their crates pin this
+/// one exactly.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::allocator::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap};
-    pub use crate::cancel::Construct;
     pub use crate::console::{fatal, say, warn};
-    pub use crate::install::{active, current, install_bare, runtime};
-    pub use crate::league::League;
-    pub use crate::member::Member;
-    pub use crate::nest_lock::NestLock;
-    pub use crate::reference::Ref;
-    pub use crate::region::{Body, Region};
+    pub use crate::constructs::{cancel, locks, loops, parallel, routines, task, teams};
+    pub use crate::controls::Controls;
+    #[cfg(feature = "events")]
+    pub use crate::events::{Activity, Event, attach};
+    pub use crate::install::{
+        attach_unless_starting, attached_thread, current, install_bare, runtime, thread_at,
+    };
+    pub use crate::locks::{BoxedNestLock, NestLock};
+    pub use crate::memory::{
+        AllocatorTrait, Allocators, DEFAULT_ALLOCATOR, PinnedHeap, Registry, or_abort,
+    };
+    pub use crate::region::{League, Member, Region, ThreadRecord};
     pub use crate::runtime::Runtime;
-    pub use crate::share::{Loop, Order, Space};
-    pub use crate::task::{Access, Clauses, Dependences, Grain, Reductions, fulfil};
-    pub use crate::team::Controls;
+    pub use crate::tasking::{
+        Access, Body, Clauses, Closure, Dependences, Grain, NewTask, ReductionOps, Reductions,
+        split,
+    };
+    pub use crate::worksharing::{Chunk, Loop, Order, SharedMemory, Space};
 }

@@ -184,3 +184,72 @@ fn a_thread_that_catches_a_panic_in_a_loop_cannot_reach_the_slice() {
     });
     assert_eq!(outcomes.into_inner().unwrap(), [false; 3]);
 }
+
+#[test]
+fn slices_of_zero_size_are_told_apart() {
+    let read_while_writing = |read: usize| {
+        let (mut first, mut second) = (vec![(); 8], vec![(); 8]);
+        FOUR.run_with([&mut first, &mut second], |thread, slices| {
+            thread.for_each_chunk(slices[0], STATIC, |thread, _, _| _ = thread.read(slices[read]));
+        });
+    };
+    read_while_writing(1);
+    assert!(failure(|| read_while_writing(0)).contains("while the team was writing it"));
+    let disagree = || {
+        FOUR.run_with([&mut [(); 8], &mut [(); 8]], |thread, slices| {
+            thread.for_each_chunk(slices[thread.index() as usize % 2], STATIC, |_, _, _| {});
+        });
+    };
+    assert!(!failure(disagree).is_empty());
+}
+
+/// A safe wrapper can take a value into a `Send` closure that runs on the value's own thread.
+#[test]
+fn a_thread_cannot_be_used_from_inside_a_task_or_an_inner_region() {
+    struct OnThisThread<T>(T);
+    // SAFETY: each team here has one thread.
+    unsafe impl<T> Send for OnThisThread<T> {}
+    let one = Parallel::new().threads(1);
+    for is_task in [false, true] {
+        let misuse = || {
+            one.run(|thread| {
+                let thread = OnThisThread(thread);
+                let inside = || { thread }.0.barrier();
+                if is_task {
+                    bomp::scope(|scope| scope.spawn(|_| inside()))
+                } else {
+                    one.single(inside)
+                }
+            });
+        };
+        assert!(failure(misuse).contains("inside a task or an inner region"));
+    }
+}
+
+#[test]
+fn a_disagreement_that_is_caught_does_not_upset_the_next_region() {
+    let dynamic = Schedule::new(ScheduleKind::Dynamic, 1);
+    Parallel::new().threads(2).run(|thread| {
+        let _ = catch_unwind(AssertUnwindSafe(|| match thread.index() {
+            0 => thread.barrier(),
+            _ => thread.for_each(0..50, dynamic, |_, _| {}),
+        }));
+    });
+    let visits = AtomicUsize::new(0);
+    Parallel::new()
+        .threads(2)
+        .schedule(dynamic)
+        .for_each(0..50, |_| _ = visits.fetch_add(1, Relaxed));
+    assert_eq!(visits.into_inner(), 50);
+}
+
+#[test]
+fn no_task_runs_inline_inside_critical() {
+    let count = AtomicUsize::new(0);
+    let enter = |_: &Scope<'_>| bomp::critical(|| _ = count.fetch_add(1, Relaxed));
+    let flood =
+        || bomp::scope(|scope| bomp::critical(|| (0..3000).for_each(|_| scope.spawn(enter))));
+    flood();
+    Parallel::new().threads(2).single(flood);
+    assert_eq!(count.into_inner(), 6000);
+}

@@ -159,6 +159,17 @@ SLOT(void, free, void *memory, size_t size, size_t alignment) {
     free(memory);
 }
 
+SLOT(uintptr_t, stack_limit) {
+    pthread_attr_t attributes;
+    void *lowest;
+    size_t size;
+    CALLED(stack_limit);
+    assert(!pthread_getattr_np(pthread_self(), &attributes));
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+    return (uintptr_t)lowest;
+}
+
 #define ALWAYS(X)                                                                                  \
     X(get_tls)                                                                                     \
     X(set_tls)                                                                                     \
@@ -176,6 +187,7 @@ SLOT(void, free, void *memory, size_t size, size_t alignment) {
     X(free)                                                                                        \
     X(nanos)                                                                                       \
     X(setting)                                                                                     \
+    X(stack_limit)                                                                                 \
     X(message)                                                                                     \
     X(abort)
 #define FUTEX(X)                                                                                   \
@@ -225,6 +237,8 @@ static void finish(void) {
 #pragma omp single
         usleep(200000);
     }
+#pragma omp task
+    usleep(1);
     shut_down();
     ALWAYS(NAME)
     FUTEX(NAME)

@@ -232,6 +232,134 @@ static void cancellation(unsigned seed) {
     loops(seed);
 }
 
+/* Tasks are made under a lock that they take themselves, in a tree whose queues are full. */
+static void under_a_lock(unsigned seed) {
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+    long entered = 0, count = pick(&seed, 1500);
+#pragma omp parallel
+#pragma omp single
+    for (int maker = 0; maker < 3; maker++)
+#pragma omp task
+    {
+        omp_set_lock(&lock);
+        for (int i = 0; i < count; i++) {
+#pragma omp task priority(seed % 4 == 0 ? i % 5 : 0)
+            omp_set_lock(&lock), entered++, omp_unset_lock(&lock);
+        }
+        omp_unset_lock(&lock);
+    }
+    assert(entered == 3 * count);
+}
+
+static void *fulfil_later(void *event) {
+    usleep((size_t)event / 64 % 2000);
+    omp_fulfill_event((omp_event_handle_t)(size_t)event);
+    return NULL;
+}
+
+/* Events come from a thread outside the team, or from the producer once it has made everything. */
+static void late_events(unsigned seed) {
+    int cells[2] = {0}, count = pick(&seed, 3000);
+    _Atomic int sum = 0;
+    pthread_t thread;
+#pragma omp parallel
+#pragma omp single
+    {
+        omp_event_handle_t foreign, own;
+#pragma omp task detach(foreign) depend(out : cells[0])
+        cells[0] = 1;
+#pragma omp task detach(own) depend(out : cells[1])
+        cells[1] = 1;
+        assert(!pthread_create(&thread, NULL, fulfil_later, (void *)(size_t)foreign));
+        for (int i = 0; i < count; i++) {
+#pragma omp task depend(in : cells[i % 2]) priority(i % 7 == 0)
+            sum += cells[i % 2];
+        }
+        omp_fulfill_event(own);
+    }
+    assert(sum == count && !pthread_join(thread, NULL));
+}
+
+static long spine(unsigned seed, int depth) {
+    long below = 0, leaves[4] = {0};
+    unsigned style = pick(&seed, 16);
+    for (unsigned i = 0; i < 4 && depth; i++) {
+#pragma omp task shared(below, leaves) priority(style == 0 ? i : 0)
+        {
+            leaves[i] = 1;
+            if (i == style % 4)
+                below = spine(seed, depth - 1);
+        }
+    }
+#pragma omp taskwait
+    return below + leaves[0] + leaves[1] + leaves[2] + leaves[3];
+}
+
+static void link_chain(unsigned seed, int left, _Atomic int *links) {
+    volatile char frame[16 << 10];
+    frame[0] = frame[sizeof frame - 1] = 1;
+    unsigned style = pick(&seed, 4);
+    if (left > 0) {
+#pragma omp task if (style != 0 || left % 4 == 0)
+        link_chain(seed, left - 1, links);
+    }
+    *links += frame[0];
+}
+
+/* A deep and uneven tree, beside a chain of tasks with large frames that starts with its queue
+ * full. */
+static void depths(unsigned seed) {
+    _Atomic int links = 0;
+    int depth = pick(&seed, 600);
+#pragma omp parallel sections
+    {
+        assert(spine(seed, depth) == 4 * depth);
+#pragma omp section
+        {
+            for (unsigned i = 0; i < seed % 2 * 1500; i++) {
+#pragma omp task
+                __asm__ volatile("");
+            }
+            link_chain(seed, 1999, &links);
+        }
+    }
+    assert(links == 2000);
+}
+
+static void search(unsigned seed, int depth, _Atomic int *running) {
+    for (unsigned i = 0; i < 3 && depth; i++) {
+#pragma omp task priority(seed % 3) depend(out : running[i == 0])
+        {
+            unsigned own = seed + i;
+            ++*running;
+            search(rand_r(&own), depth - 1, running);
+            --*running;
+#pragma omp cancel taskgroup if (pick(&own, 200) == 0)
+        }
+    }
+}
+
+/* Groups are cancelled among tasks, and regions among ordered loops. */
+static void cancelled_work(unsigned seed) {
+    _Atomic int inside = 0;
+#pragma omp parallel
+    {
+        _Atomic int running[2] = {0};
+        if (omp_get_thread_num() % 16 == 0) {
+#pragma omp taskgroup
+            search(seed, 5, running);
+            assert(running[0] == 0);
+        }
+#pragma omp cancel parallel if (omp_get_thread_num() == (int)(seed % 5))
+#pragma omp for ordered schedule(static, 1 + seed % 3)
+        for (int i = 0; i < 100; i++) {
+#pragma omp ordered
+            assert(inside++ == 0), assert(--inside == 0);
+        }
+    }
+}
+
 static void scenario(unsigned seed, int most);
 
 static void nested(unsigned seed) {
@@ -268,11 +396,22 @@ static void fork_beside_a_region(unsigned seed) {
 }
 
 static void scenario(unsigned seed, int most) {
-    static void (*const all[])(unsigned) = {
-        loops,       ahead_of_a_slow_thread, barriers_under_signals, trees,  flood,
-        dependences, no_starvation,          cancellation,           nested, fork_beside_a_region};
+    static void (*const all[])(unsigned) = {loops,
+                                            ahead_of_a_slow_thread,
+                                            barriers_under_signals,
+                                            trees,
+                                            flood,
+                                            dependences,
+                                            no_starvation,
+                                            cancellation,
+                                            under_a_lock,
+                                            late_events,
+                                            depths,
+                                            cancelled_work,
+                                            nested,
+                                            fork_beside_a_region};
     omp_set_num_threads(1 + pick(&seed, pick(&seed, 3) ? 4 : most));
-    unsigned choice = pick(&seed, most == MOST ? 10 : 8);
+    unsigned choice = pick(&seed, most == MOST ? 14 : 12);
     all[choice](rand_r(&seed));
 }
 

@@ -2,18 +2,19 @@
 
 use core::cell::UnsafeCell;
 use core::ffi::c_void;
-use core::marker::PhantomData;
 use core::ops::Range;
 
+use bomp_backend::__private::sync::CachePadded;
 use bomp_backend::{Lock, Schedule, ScheduleKind};
 
-use super::lanes::Lanes;
-use super::meeting::Meeting;
+use super::agreement::Agreement;
+use super::parts::{Parts, share};
+use super::thread::{Shared, Thread};
 use super::unwind::{Finally, Panics};
-use super::{Parts, Shared, Thread};
-use crate::member::Member;
-use crate::region::Region;
-use crate::sync::CachePadded;
+use crate::constructs::{cancel, loops, parallel};
+use crate::install::current;
+use crate::region::{Member, Region};
+use crate::worksharing::Lanes;
 
 /// How to start a region. Each method that starts one returns when its threads and tasks are done.
 ///
@@ -39,7 +40,7 @@ impl Default for Parallel {
 }
 
 /// What the workers of a region are given.
-struct Order<'a, F> {
+struct Shares<'a, F> {
     panics: &'a Panics,
     body: F,
 }
@@ -47,15 +48,34 @@ struct Order<'a, F> {
 /// Runs one thread's share. If that panics, it lets the others out of their barrier.
 #[inline]
 fn take_part<R>(member: &Member, panics: &Panics, share: impl FnOnce() -> R) -> Option<R> {
-    let abandon = Finally(|| member.abandon_region(member.barrier_tag()));
+    let abandon = Finally(|| cancel::abandon_region(member));
     panics.catch(share).inspect(|_| core::mem::forget(abandon))
 }
 
-unsafe extern "C" fn work<F: Fn(&Member, &Panics)>(order: *mut c_void) {
-    // SAFETY: `region` keeps the order until its workers are done.
-    let Order { panics, body } = unsafe { &*order.cast::<Order<'_, F>>() };
-    let member = crate::install::current();
-    take_part(&member, panics, || body(&member, panics));
+unsafe extern "C" fn work<F: Fn(&Member, &Panics)>(shares: *mut c_void) {
+    // SAFETY: `region` keeps them until its workers are done.
+    let Shares { panics, body } = unsafe { &*shares.cast::<Shares<'_, F>>() };
+    let member = current();
+    take_part(member, panics, || body(member, panics));
+}
+
+/// A loop that has a region to itself.
+struct WholeLoop {
+    length: usize,
+    schedule: Schedule,
+    lanes: Lanes,
+}
+
+impl WholeLoop {
+    /// Calls `body` with parts that no other member gets.
+    #[inline]
+    fn share(&self, member: &Member, body: impl FnMut(Range<usize>)) {
+        if self.schedule.kind == ScheduleKind::Auto {
+            loops::run_in_lanes(member, &self.lanes, body);
+        } else {
+            share(member, self.length, self.schedule, body);
+        }
+    }
 }
 
 /// The value that a reduction has so far.
@@ -66,7 +86,7 @@ unsafe impl<T: Send> Sync for Partial<T> {}
 
 impl<T> Partial<T> {
     fn add(&self, member: &Member, value: T, combine: impl Fn(T, T) -> T) {
-        let _guard = self.0.lock(member.state);
+        let _guard = self.0.lock(member.state());
         // SAFETY: the lock makes this the only reference.
         let total = unsafe { &mut *self.1.get() };
         *total = Some(match total.take() {
@@ -125,11 +145,10 @@ impl Parallel {
         body: impl for<'region> Fn(&mut Thread<'region>, [Shared<'region, T>; N]) + Sync,
     ) {
         let slices = slices.map(|slice| Parts(slice));
-        let meetings = [(); 2].map(|()| CachePadded::new(Meeting::new()));
+        let agreements = [(); 2].map(|()| CachePadded::new(Agreement::new()));
         self.everywhere(|member, panics| {
-            let shared =
-                slices.each_ref().map(|parts| Shared { slice: parts.0, region: PhantomData });
-            Thread::run(member, &meetings, panics, |thread| body(thread, shared));
+            let shared = core::array::from_fn(|number| Shared::new(&slices[number], number));
+            Thread::run(member, &agreements, panics, |thread| body(thread, shared));
         });
     }
 
@@ -142,9 +161,9 @@ impl Parallel {
     /// Shares out the numbers of a range.
     #[inline]
     pub fn for_each(self, range: Range<usize>, body: impl Fn(usize) + Sync) {
-        let (start, lanes) = (range.start, &Lanes::new(range.len(), self.schedule));
+        let (start, whole) = (range.start, &self.whole_loop(range.len()));
         self.everywhere(move |member, _| {
-            lanes.share(member, |part| (start + part.start..start + part.end).for_each(&body));
+            whole.share(member, |part| (start + part.start..start + part.end).for_each(&body));
         });
     }
 
@@ -159,10 +178,10 @@ impl Parallel {
     /// Shares out a slice. `body` gets each chunk, with the index of its first item.
     #[inline]
     pub fn for_each_chunk<T: Send>(self, slice: &mut [T], body: impl Fn(usize, &mut [T]) + Sync) {
-        let (lanes, parts) = (&Lanes::new(slice.len(), self.schedule), Parts(slice));
+        let (whole, parts) = (&self.whole_loop(slice.len()), Parts(slice));
         self.everywhere(move |member, _| {
             // SAFETY: each part goes to one thread.
-            lanes.share(member, |part| body(part.start, unsafe { parts.take(part) }));
+            whole.share(member, |part| body(part.start, unsafe { parts.take(part) }));
         });
     }
 
@@ -175,11 +194,11 @@ impl Parallel {
         map: impl Fn(usize) -> T + Sync,
         combine: impl Fn(T, T) -> T + Sync,
     ) -> Option<T> {
-        let (start, lanes) = (range.start, &Lanes::new(range.len(), self.schedule));
+        let (start, whole) = (range.start, &self.whole_loop(range.len()));
         let total = CachePadded::new(Partial(Lock::new(), UnsafeCell::new(None)));
         self.everywhere(|member, _| {
             let mut own = None;
-            lanes.share(member, |part| {
+            whole.share(member, |part| {
                 let values = (start + part.start..start + part.end).map(&map);
                 own = own.take().into_iter().chain(values).reduce(&combine);
             });
@@ -188,6 +207,11 @@ impl Parallel {
             }
         });
         total.into_inner().1.into_inner()
+    }
+
+    #[inline]
+    fn whole_loop(self, length: usize) -> WholeLoop {
+        WholeLoop { length, schedule: self.schedule, lanes: Lanes::new(length) }
     }
 
     #[inline]
@@ -203,13 +227,14 @@ impl Parallel {
     ) -> R {
         let panics = Panics::default();
         let result = {
-            let order = Order { panics: &panics, body: workers };
-            let region = Region::new(work::<F>, (&raw const order).cast_mut().cast(), self.threads);
-            // SAFETY: the order can be shared, and outlives the join, which comes even after a panic.
-            let primary = unsafe { crate::install::current().fork(&region) };
+            let shares = Shares { panics: &panics, body: workers };
+            let region =
+                Region::new(work::<F>, (&raw const shares).cast_mut().cast(), self.threads);
+            // SAFETY: the body can be shared, and outlives the join, which comes even after a panic.
+            let primary = unsafe { parallel::begin(current(), &region) };
             // SAFETY: every construct that this thread has begun since is over.
-            let _join = Finally(|| unsafe { primary.join() });
-            take_part(&primary, &panics, || own(&order.body, &primary, &panics))
+            let _join = Finally(|| unsafe { parallel::end(primary) });
+            take_part(primary, &panics, || own(&shares.body, primary, &panics))
         };
         panics.resume();
         result.expect("a panic has been resumed")

@@ -6,8 +6,10 @@ use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 
 use super::unwind::{Finally, Panics};
+use crate::constructs::task;
 use crate::install::current;
-use crate::member::Member;
+use crate::region::Member;
+use crate::tasking::Closure;
 
 /// Makes the tasks of a [`scope`]. They may borrow what lasts for `'env`.
 ///
@@ -36,19 +38,16 @@ impl<'env> Scope<'env> {
     /// Makes a task, which any thread of the team may run: at once, or before the scope ends.
     #[inline]
     pub fn spawn(&self, task: impl FnOnce(&Scope<'env>) + Send + 'env) {
-        self.spawn_on(&current(), task);
+        self.spawn_on(current(), task);
     }
 
     #[inline]
-    fn spawn_on<F: FnOnce(&Scope<'env>) + Send + 'env>(&self, member: &Member, task: F) {
-        let mut data = ManuallyDrop::new((task, self.panics));
+    fn spawn_on<F: FnOnce(&Scope<'env>) + Send + 'env>(&self, member: &Member, body: F) {
+        let mut data = ManuallyDrop::new((body, self.panics));
         let (size, align) = (size_of_val(&data), align_of_val(&data));
         // SAFETY: the task can be sent, and is run once at most, from this value or a copy of it.
-        unsafe {
-            if !member.try_run(run_task::<F>, (&raw mut data).cast()) {
-                member.spawn(run_task::<F>, (&raw mut data).cast(), size, align);
-            }
-        }
+        let closure = unsafe { Closure::new(run_task::<F>, (&raw mut data).cast(), size, align) };
+        task::spawn_plain(member, closure);
     }
 }
 
@@ -56,8 +55,9 @@ impl<'env> Scope<'env> {
 fn scope_on<'env, R>(member: &Member, body: impl FnOnce(&Scope<'env>) -> R) -> R {
     let panics = Panics::default();
     let result = {
-        member.start_group();
-        let _wait = Finally(|| member.end_group());
+        task::begin_group(member);
+        // SAFETY: the group has just been begun, and any that `body` begins it has ended.
+        let _wait = Finally(|| _ = unsafe { task::end_group(member) });
         body(&Scope { panics: &panics, env: PhantomData })
     };
     panics.resume();
@@ -74,7 +74,7 @@ fn scope_on<'env, R>(member: &Member, body: impl FnOnce(&Scope<'env>) -> R) -> R
 /// With feature `std`, the first panic of a task goes on here, once all are done.
 #[inline]
 pub fn scope<'env, R>(body: impl FnOnce(&Scope<'env>) -> R) -> R {
-    scope_on(&current(), body)
+    scope_on(current(), body)
 }
 
 /// Runs two functions, at once if a thread of the team is free, as [`scope`] would.
@@ -85,7 +85,7 @@ pub fn scope<'env, R>(body: impl FnOnce(&Scope<'env>) -> R) -> R {
 #[inline]
 pub fn join<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
     let member = current();
-    if member.offers_enough() { (first(), second()) } else { offer(&member, first, second) }
+    if task::has_surplus(member) { (first(), second()) } else { offer(member, first, second) }
 }
 
 #[inline(never)]

@@ -5,21 +5,55 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
 
+use bomp_backend::__private::sync::{CachePadded, Relaxed};
 use bomp_backend::Schedule;
 
-use super::meeting::{Intent, Meeting, Minutes, Total};
-use super::unwind::Panics;
-use super::{Parts, chunks};
-use crate::member::Member;
-use crate::sync::{CachePadded, Relaxed};
+use super::agreement::{Agreement, Construct, Declared, Total};
+use super::parts::{Parts, share};
+use super::unwind::{Finally, Panics};
+use crate::constructs::{cancel, parallel, routines};
+use crate::region::Member;
+
+/// Ties a value to one thread's share of one region. It is invariant, so the compiler can neither shorten
+/// nor lengthen the lifetime to make it pass for that of another region.
+type Brand<'region> = PhantomData<fn(&'region ()) -> &'region ()>;
 
 /// A slice that a region has borrowed through [`Parallel::run_with`](crate::Parallel::run_with).
 ///
-/// It cannot leave its thread, so only that region's constructs reach the slice.
+/// Only the [`Thread`] that it was given with accepts it:
+///
+/// ```compile_fail,E0521
+/// bomp::Parallel::new().run_with([&mut [0; 4]], |outer, _| {
+///     // SAFETY: the inner region has one thread. A safe wrapper could check that at run time.
+///     struct OnThisThread<T>(T);
+///     unsafe impl<T> Sync for OnThisThread<T> {}
+///     let outer = &OnThisThread(&*outer);
+///     bomp::Parallel::new().threads(1).run_with([&mut [0; 4]], |_, [inner]| {
+///         let _ = { outer }.0.read(inner);
+///     });
+/// });
+/// ```
+///
+/// ```compile_fail
+/// bomp::Parallel::new().run_with([&mut [0; 4]], |_, [outer]| {
+///     struct OnThisThread<T>(T);
+///     unsafe impl<T> Sync for OnThisThread<T> {}
+///     let outer = &OnThisThread(outer);
+///     bomp::Parallel::new().threads(1).run(|inner| _ = inner.read({ outer }.0));
+/// });
+/// ```
 #[derive(Debug)]
 pub struct Shared<'region, T> {
-    pub(super) slice: *mut [T],
-    pub(super) region: PhantomData<&'region ()>,
+    slice: *mut [T],
+    /// Which of the region's slices it is. Addresses do not tell slices of zero size apart.
+    number: usize,
+    brand: Brand<'region>,
+}
+
+impl<T> Shared<'_, T> {
+    pub(super) fn new(parts: &Parts<T>, number: usize) -> Self {
+        Self { slice: parts.0, number, brand: PhantomData }
+    }
 }
 
 impl<T> Clone for Shared<'_, T> {
@@ -40,14 +74,15 @@ impl<T> Copy for Shared<'_, T> {}
 /// Those methods panic if the threads disagree, or if one has panicked or left the region.
 pub struct Thread<'region> {
     member: &'region Member,
-    meetings: &'region [CachePadded<Meeting>; 2],
+    agreements: &'region [CachePadded<Agreement>; 2],
     panics: &'region Panics,
     /// Barriers passed.
     phase: u64,
     /// Set during each construct, so that it stays set if one unwinds.
     is_busy: bool,
-    /// The slice that the team is writing.
+    /// The number of the slice that the team is writing.
     written: Option<usize>,
+    brand: Brand<'region>,
 }
 
 impl fmt::Debug for Thread<'_> {
@@ -60,15 +95,23 @@ impl<'region> Thread<'region> {
     /// Runs one thread's share of a region.
     pub(super) fn run(
         member: &'region Member,
-        meetings: &'region [CachePadded<Meeting>; 2],
+        agreements: &'region [CachePadded<Agreement>; 2],
         panics: &'region Panics,
         body: impl FnOnce(&mut Self),
     ) {
         member.signals.left_at.store(0, Relaxed);
-        body(&mut Self { member, meetings, panics, phase: 0, is_busy: false, written: None });
+        body(&mut Self {
+            member,
+            agreements,
+            panics,
+            phase: 0,
+            is_busy: false,
+            written: None,
+            brand: PhantomData,
+        });
         // Relaxed: it guards no data. The end counts as a barrier, so that no later one has its tag.
-        member.signals.left_at.store(member.barrier_tag(), Relaxed);
-        member.passed.set(member.passed.get().wrapping_add(1));
+        member.signals.left_at.store(member.barrier.tag(), Relaxed);
+        member.barrier.advance();
     }
 
     /// Its number in the team. The thread that started the region is 0.
@@ -90,11 +133,15 @@ impl<'region> Thread<'region> {
 
     /// Runs `body` on the first thread to come, which gets its result.
     pub fn single<R>(&mut self, body: impl FnOnce(&Self) -> R) -> Option<R> {
-        let (meeting, is_first) = self.attend(Intent::Single, |minutes| minutes.present == 0);
-        let result = is_first.then(|| body(self));
-        self.adjourn(meeting);
-        self.is_busy = false;
-        result
+        self.construct(
+            Construct::Single,
+            |_| {},
+            |this, agreement| {
+                let result = parallel::single(this.member).then(|| body(this));
+                this.confirm(agreement);
+                result
+            },
+        )
     }
 
     /// Shares out the numbers of a range.
@@ -105,12 +152,16 @@ impl<'region> Thread<'region> {
         mut body: impl FnMut(&Self, usize),
     ) {
         let (start, length) = (range.start, range.len());
-        let (meeting, ()) = self.attend(Intent::Loop { start, length, schedule }, |_| ());
-        for part in chunks(self.member, length, schedule, &meeting.counter) {
-            part.for_each(|offset| body(self, start + offset));
-        }
-        self.adjourn(meeting);
-        self.is_busy = false;
+        self.construct(
+            Construct::Loop { start, length, schedule },
+            |_| {},
+            |this, agreement| {
+                share(this.member, length, schedule, |part| {
+                    part.for_each(|n| body(this, start + n))
+                });
+                this.confirm(agreement);
+            },
+        );
     }
 
     /// Shares out a slice. `body` gets each chunk, with the index of its first item. It also begins
@@ -121,17 +172,22 @@ impl<'region> Thread<'region> {
         schedule: Schedule,
         mut body: impl FnMut(&Self, usize, &mut [T]),
     ) {
-        let (address, length) = (slice.slice.addr(), slice.slice.len());
-        let (meeting, ()) = self.attend(Intent::Write { address, length, schedule }, |_| ());
-        self.adjourn(meeting);
-        self.written = Some(address).filter(|_| size_of::<T>() * length != 0);
-        for part in chunks(self.member, length, schedule, &meeting.counter) {
-            // SAFETY: every thread is in this same loop, so each part goes to one. None can read the
-            // slice until all have come to the barrier below, even if it unwinds first.
-            body(self, part.start, unsafe { Parts(slice.slice).take(part) });
-        }
-        self.wait();
-        (self.written, self.is_busy) = (None, false);
+        let construct = Construct::Write { slice: slice.number, schedule };
+        self.construct(
+            construct,
+            |_| {},
+            |this, agreement| {
+                this.confirm(agreement);
+                this.written = Some(slice.number);
+                share(this.member, slice.slice.len(), schedule, |part| {
+                    // SAFETY: every thread has confirmed this and each earlier construct, so each part goes to
+                    // one. None can read the slice until all have come to the barrier below, even if it unwinds.
+                    body(this, part.start, unsafe { Parts(slice.slice).take(part) });
+                });
+                this.wait();
+                this.written = None;
+            },
+        );
     }
 
     /// Reads a slice.
@@ -141,8 +197,10 @@ impl<'region> Thread<'region> {
     /// If it is the one that [`for_each_chunk`](Self::for_each_chunk) is writing.
     #[inline]
     pub fn read<T>(&self, slice: Shared<'region, T>) -> &[T] {
-        let is_written = self.written == Some(slice.slice.addr()) && !slice.slice.is_empty();
-        assert!(!is_written, "a slice was read while the team was writing it");
+        assert!(
+            self.written != Some(slice.number),
+            "a slice was read while the team was writing it"
+        );
         // SAFETY: the team cannot begin to write it without this thread, which is borrowed.
         unsafe { &*slice.slice }
     }
@@ -156,55 +214,71 @@ impl<'region> Thread<'region> {
         combine: impl FnOnce(T, T) -> T,
     ) -> T {
         const { assert!(size_of::<T>() <= size_of::<Total>() && align_of::<T>() <= align_of::<Total>()) };
-        let (meeting, ()) = self.attend(Intent::Reduce(TypeId::of::<T>()), |minutes| {
-            let total = (&raw mut minutes.total).cast::<T>();
-            // SAFETY: there is room for a `T`, and any thread that is present has left one there.
+        let contribute = |declared: &mut Declared| {
+            let total = (&raw mut declared.total).cast::<T>();
+            // SAFETY: there is room for a `T`, and any thread that has declared this type left one there.
             unsafe {
-                total.write(if minutes.present == 0 { value } else { combine(total.read(), value) })
-            };
-        });
-        // SAFETY: as above.
-        let total = unsafe { (&raw const self.adjourn(meeting).total).cast::<T>().read() };
-        self.is_busy = false;
-        total
+                total.write(if declared.threads == 0 {
+                    value
+                } else {
+                    combine(total.read(), value)
+                });
+            }
+        };
+        self.construct(Construct::Reduce(TypeId::of::<T>()), contribute, |this, agreement| {
+            // SAFETY: all threads declared this type, so each wrote a `T` there.
+            unsafe { (&raw const this.confirm(agreement).total).cast::<T>().read() }
+        })
     }
 
     fn begin(&mut self) {
         assert!(!self.is_busy, "a thread went on after a construct had panicked");
+        let is_own = self.member.thread().active() == self.member
+            && !routines::in_explicit_task(self.member);
+        assert!(is_own, "a construct of a region was used inside a task or an inner region");
         self.is_busy = true;
     }
 
-    fn attend<R>(
+    /// Runs a construct for the whole team. If that unwinds, this thread is out of step with the others for
+    /// good, so the region is cancelled even if the panic is caught.
+    fn construct<R>(
         &mut self,
-        intent: Intent,
-        speak: impl FnOnce(&mut Minutes) -> R,
-    ) -> (&'region Meeting, R) {
+        construct: Construct,
+        contribute: impl FnOnce(&mut Declared),
+        body: impl FnOnce(&mut Self, &'region Agreement) -> R,
+    ) -> R {
         self.begin();
-        let meeting = &*self.meetings[self.phase as usize & 1];
-        // SAFETY: it is this phase's meeting.
-        let said = unsafe { meeting.attend(self.member.state, self.phase, intent, speak) };
-        (meeting, said.unwrap_or_else(|| disagree()))
-    }
-
-    /// Waits for the team, and makes sure that all of it was at the meeting.
-    fn adjourn<'a>(&mut self, meeting: &'a Meeting) -> &'a Minutes {
-        self.wait();
-        // SAFETY: callers are done with them before they wait again.
-        let minutes = unsafe { meeting.minutes() };
-        if minutes.present != self.size() {
+        let (member, agreement) = (self.member, &*self.agreements[self.phase as usize & 1]);
+        let abandon = Finally(|| cancel::abandon_region(member));
+        // SAFETY: it is the record for this phase.
+        if !unsafe { agreement.declare(member.state(), self.phase, construct, contribute) } {
             disagree();
         }
-        minutes
+        let result = body(self, agreement);
+        core::mem::forget(abandon);
+        self.is_busy = false;
+        result
+    }
+
+    /// Waits for the team, and makes sure that all of it declared the construct.
+    fn confirm<'a>(&mut self, agreement: &'a Agreement) -> &'a Declared {
+        self.wait();
+        // SAFETY: callers are done with it before they wait again.
+        let declared = unsafe { agreement.outcome() };
+        if declared.threads != self.size() {
+            disagree();
+        }
+        declared
     }
 
     fn wait(&mut self) {
-        let (member, tag) = (self.member, self.member.barrier_tag());
+        let (member, tag) = (self.member, self.member.barrier.tag());
         let watch = || {
             if member.team.members().any(|other| other.signals.left_at.load(Relaxed) == tag) {
-                member.abandon_region(tag);
+                cancel::abandon_region(member);
             }
         };
-        if !member.barrier_or(Some(&watch)) {
+        if !parallel::watchful_barrier(member, &watch) {
             self.panics.follow();
             panic!("a thread left the region without coming to this barrier");
         }

@@ -7,7 +7,7 @@ use core::mem::MaybeUninit;
 use ucs_config::{Value, ValueError};
 
 use super::values::{cut, leading_number, value};
-use crate::allocator::{Allocator, AllocatorTrait};
+use crate::memory::{Allocator, AllocatorTrait};
 
 /// How many traits the setting can give. Every kernel that reads settings would pay for their
 /// parser, so only a build for an operating system has it.

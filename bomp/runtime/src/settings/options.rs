@@ -9,8 +9,8 @@ use super::values::{
     Binding, Display, Format, Levels, Number, Offload, RunSchedule, SpinCount, StackSize, Waiting,
     set_state,
 };
-use crate::buffer::Buffer;
 use crate::console::warn;
+use crate::memory::Buffer;
 
 ucs_config::table! {
     struct Settings("") {
@@ -68,7 +68,7 @@ pub(crate) struct Options {
 impl Options {
     /// Those of a program with no settings.
     pub(crate) fn plain() -> Self {
-        Self { allocator: crate::allocator::DEFAULT_ALLOCATOR, ..Self::default() }
+        Self { allocator: crate::memory::DEFAULT_ALLOCATOR, ..Self::default() }
     }
 
     /// Makes `controls` those of the tasks of a new region at `level`, with that `proc_bind` clause,

@@ -4,8 +4,8 @@ use bomp_backend::Processor;
 use ucs_config::{ValueError, choice};
 
 use super::values::{Number, cut, leading_number, state, value};
-use crate::buffer::Buffer;
 use crate::console::runs;
+use crate::memory::Buffer;
 
 /// The most processors in all places together, and one more than the highest number of one.
 const MOST: usize = 1 << 16;

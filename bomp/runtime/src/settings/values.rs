@@ -7,8 +7,8 @@ use core::sync::atomic::Ordering::Relaxed;
 use bomp_backend::{Bind, Schedule, ScheduleKind, State};
 use ucs_config::{Choice, Value, ValueError, choice};
 
-use crate::buffer::{Buffer, Full};
 use crate::console::write_lossy;
+use crate::memory::{Buffer, Full};
 
 /// Values are parsed with no context, and some need memory or the machine's processors.
 static READER: AtomicPtr<State> = AtomicPtr::new(core::ptr::null_mut());

@@ -2,7 +2,7 @@
 
 use bomp_backend::Backend;
 
-use crate::sync::Cell;
+use bomp_backend::__private::sync::Cell;
 
 /// Only its thread changes it.
 #[derive(Default)]

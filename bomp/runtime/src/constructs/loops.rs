@@ -1,0 +1,100 @@
+//! Worksharing loops and `sections`, with `ordered` regions and doacross dependences.
+
+use core::alloc::Layout;
+use core::ops::Range;
+use core::ptr::NonNull;
+
+use crate::events::{Activity, Event, during, raise};
+use crate::region::{self, Member};
+use crate::worksharing::{Chunk, Lanes, Loop, Order, SharedMemory};
+
+/// Enters a loop. Every thread of the team gives the same one.
+#[inline]
+pub fn begin(member: &Member, construct: &Loop) {
+    raise(Event::Begin(Activity::Loop));
+    region::begin_loop(member, construct);
+}
+
+/// Enters a doacross loop, given how many iterations each of the nest's `depth` loops has.
+pub fn begin_doacross(
+    member: &Member,
+    construct: &Loop,
+    depth: usize,
+    count: &dyn Fn(usize) -> u64,
+) {
+    begin(member, &Loop { order: Order::Doacross, ..*construct });
+    member.worksharing.begin_doacross(depth, count);
+}
+
+/// The thread's next chunk, if there is one.
+#[inline(always)]
+pub fn next(member: &Member) -> Option<Chunk> {
+    next_quickly(member).map_or_else(|claim| next_slowly(member, claim), Some)
+}
+
+/// The part of [`next`] that makes no call. If it fails, its error must go to [`next_slowly`].
+#[inline(always)]
+pub fn next_quickly(member: &Member) -> Result<Chunk, Option<usize>> {
+    member.worksharing.next_chunk_quickly()
+}
+
+/// The rest of [`next`].
+#[inline]
+pub fn next_slowly(member: &Member, claim: Option<usize>) -> Option<Chunk> {
+    member.worksharing.next_chunk_slowly(claim)
+}
+
+/// Leaves a loop, without waiting.
+#[inline]
+pub fn end(member: &Member) {
+    member.worksharing.end_loop();
+    raise(Event::End(Activity::Loop));
+}
+
+/// Runs the thread's part of an `auto` loop that is the whole of its region.
+#[inline]
+pub(crate) fn run_in_lanes(member: &Member, lanes: &Lanes, body: impl FnMut(Range<usize>)) {
+    during(Activity::Loop, || lanes.share(member.index(), member.size(), body));
+}
+
+/// Waits until all earlier iterations have been through their `ordered` regions.
+#[inline]
+pub fn begin_ordered(member: &Member) {
+    member.worksharing.begin_ordered();
+}
+
+/// Leaves an `ordered` region.
+#[inline]
+pub fn end_ordered(member: &Member) {
+    member.worksharing.end_ordered();
+}
+
+/// Says that the present iteration of a doacross loop has done what others wait for. `indices` gives its
+/// index in each loop of the nest, where the outermost is zero.
+pub fn post_iteration(member: &Member, indices: &dyn Fn(usize) -> u64) {
+    member.worksharing.post_iteration(indices);
+}
+
+/// Waits for an earlier iteration of a doacross loop.
+pub fn wait_for_iteration(member: &Member, indices: &dyn Fn(usize) -> u64) {
+    member.worksharing.wait_for_iteration(indices);
+}
+
+/// Zeroed memory that is the same for all threads, until they end the loop that comes next.
+pub fn memory(member: &Member, size: usize) -> NonNull<u8> {
+    member.worksharing.loop_memory(size)
+}
+
+/// Zeroed memory that is the same for all threads, until each has released it. A layout of `None` is one
+/// that is too large, and ends the program.
+pub fn acquire_memory(member: &Member, layout: Option<Layout>) -> SharedMemory {
+    member.worksharing.acquire_memory(layout)
+}
+
+/// # Safety
+///
+/// The member acquired it, in the present region.
+pub unsafe fn release_memory(member: &Member, memory: SharedMemory) {
+    // SAFETY: the condition is the same.
+    unsafe { member.worksharing.release_memory(memory) };
+}

@@ -1,0 +1,12 @@
+//! OpenMP's constructs and routines, as plain functions. Every front end calls these.
+//!
+//! Each takes the calling thread's active [`Member`](crate::region::Member). They know no compiler's
+//! structures, and they are where a tool's events are raised.
+
+pub mod cancel;
+pub mod locks;
+pub mod loops;
+pub mod parallel;
+pub mod routines;
+pub mod task;
+pub mod teams;

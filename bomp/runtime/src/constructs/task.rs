@@ -1,0 +1,172 @@
+//! `task`, `taskwait`, `taskyield`, `taskgroup`, and task reductions.
+
+use core::alloc::Layout;
+use core::ffi::c_void;
+
+use crate::console::fatal;
+use crate::events::{Activity, Event, during, raise};
+use crate::install::attached_thread;
+use crate::region::Member;
+use crate::tasking::{self, Body, Clauses, Closure, Dependences, NewTask, Reductions};
+
+/// Makes a task with no clauses.
+#[inline(always)]
+pub fn spawn_plain(member: &Member, closure: Closure) {
+    if let Err(closure) = try_defer(member, closure, |_| {}) {
+        spawn_refused(member, closure);
+    }
+}
+
+/// The part of [`spawn_plain`] that makes no call, in which `amend` may change the copy of the data. If it
+/// gives the closure back, the task has not been made.
+#[inline(always)]
+pub fn try_defer(
+    member: &Member,
+    closure: Closure,
+    amend: impl FnOnce(*mut c_void),
+) -> Result<(), Closure> {
+    member.tasking.try_defer(closure, |copy| {
+        raise(Event::TaskCreate);
+        amend(copy);
+    })
+}
+
+/// The rest of [`spawn_plain`].
+#[inline(always)]
+pub fn spawn_refused(member: &Member, closure: Closure) {
+    raise(Event::TaskCreate);
+    member.tasking.spawn_plain(closure);
+}
+
+/// Runs a task whose only clause is `if(false)`.
+#[inline(always)]
+pub fn run_undeferred(member: &Member, closure: Closure) {
+    raise(Event::TaskCreate);
+    member.tasking.run_undeferred(closure);
+}
+
+/// Makes a task with any clauses but `detach`.
+#[inline]
+pub fn spawn(member: &Member, closure: Closure, clauses: &Clauses<'_>) {
+    raise(Event::TaskCreate);
+    member.tasking.spawn(closure, clauses);
+}
+
+/// Makes a task with no body, which only takes its place among the dependences.
+pub fn spawn_empty(member: &Member, dependences: &dyn Dependences, is_undeferred: bool) {
+    extern "C" fn nothing(_: *mut c_void) {}
+    let clauses = Clauses { is_undeferred, dependences: Some(dependences), ..Clauses::default() };
+    // SAFETY: the body uses no data.
+    spawn(member, unsafe { Closure::new(nothing, core::ptr::null_mut(), 0, 1) }, &clauses);
+}
+
+/// Whether a new task would be cancelled before it began, and so need not be made.
+#[inline]
+pub fn is_discarded(member: &Member) -> bool {
+    member.tasking.discards_new_tasks()
+}
+
+/// The first of two steps in making any task. The caller writes its data, and then calls [`submit`].
+#[inline]
+pub fn allocate(member: &Member, body: Body, data: Layout, clauses: &Clauses<'_>) -> NewTask {
+    raise(Event::TaskCreate);
+    member.tasking.allocate(body, data, clauses)
+}
+
+/// Hands a task over, to be run now or later.
+///
+/// # Safety
+///
+/// The running task allocated it, with the same clauses but for what was yet to come, and is in the same
+/// task group. Any thread of the team may call its body with the data that it now has.
+#[inline]
+pub unsafe fn submit(member: &Member, task: NewTask, clauses: &Clauses<'_>) {
+    // SAFETY: the conditions are the same.
+    unsafe { member.tasking.submit(task, clauses) };
+}
+
+/// Begins an undeferred task, whose body the caller then calls itself before [`end_undeferred`].
+pub fn begin_undeferred(member: &Member, is_final: bool) {
+    raise(Event::TaskCreate);
+    member.tasking.begin_undeferred(is_final);
+}
+
+/// # Safety
+///
+/// The running task came from [`begin_undeferred`], and its body has ended.
+pub unsafe fn end_undeferred(member: &Member) {
+    // SAFETY: the condition is the same.
+    unsafe { member.tasking.end_undeferred() };
+}
+
+/// Fulfils the event of a detached task, from any thread.
+///
+/// # Safety
+///
+/// `event` is null or came from [`NewTask::event`], and is fulfilled once only.
+pub unsafe fn fulfil(event: *mut c_void) {
+    // SAFETY: the conditions are the same.
+    unsafe { tasking::fulfil(event) };
+    // It may have released tasks that this very thread made outside any region.
+    attached_thread().inspect(|thread| thread.active().tasking.run_initial_tasks());
+}
+
+/// Whether so many tasks are on offer that a function which could be one had better be called.
+#[inline(always)]
+pub(crate) fn has_surplus(member: &Member) -> bool {
+    member.tasking.has_surplus()
+}
+
+/// Waits for the running task's children.
+#[inline]
+pub fn taskwait(member: &Member) {
+    during(Activity::Taskwait, || member.tasking.taskwait());
+}
+
+/// Lets other work go on while the running task polls for something.
+pub fn taskyield(member: &Member) {
+    member.tasking.taskyield();
+}
+
+/// Begins a task group.
+#[inline]
+pub fn begin_group(member: &Member) {
+    raise(Event::Begin(Activity::Taskgroup));
+    member.tasking.begin_group(false);
+}
+
+/// Gives the group that has just been begun its reductions, and those their private copies.
+pub fn add_reductions(member: &Member, reductions: Reductions) {
+    reductions.allocate(member.size());
+    member.tasking.set_reductions(reductions);
+}
+
+/// Begins the group of a worksharing construct's reductions, which have their copies already. It is not
+/// one that `cancel taskgroup` names.
+pub fn begin_implicit_group(member: &Member, reductions: Reductions) {
+    raise(Event::Begin(Activity::Taskgroup));
+    member.tasking.begin_group(true);
+    member.tasking.set_reductions(reductions);
+}
+
+/// Waits for the tasks of a group, and for their descendants. Returns its reductions.
+///
+/// # Safety
+///
+/// The running task has begun a group that it has not ended.
+#[inline]
+pub unsafe fn end_group(member: &Member) -> Option<Reductions> {
+    // SAFETY: both ways of beginning a group call `begin_group`.
+    let reductions = unsafe { member.tasking.end_group() };
+    raise(Event::End(Activity::Taskgroup));
+    reductions
+}
+
+/// The addresses of this thread's copy of a reduction variable, and of the variable.
+pub fn reduction_copy(member: &Member, address: usize) -> (usize, usize) {
+    let mut all = member.tasking.reductions().chain(member.team.region.reductions.get());
+    all.find_map(|reductions| reductions.find(address, member.index())).unwrap_or_else(|| {
+        let complaint = format_args!("no enclosing construct reduces the variable at {address:#x}");
+        fatal(member.state().backend(), complaint)
+    })
+}

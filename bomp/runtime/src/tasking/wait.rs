@@ -1,0 +1,354 @@
+//! Waiting, and running other tasks meanwhile.
+
+use core::time::Duration;
+
+use bomp_backend::__private::sync::{Relaxed, SeqCst};
+
+use super::complete::Unreported;
+use super::constraint::{Constraint, Stall};
+use super::count::Count;
+use super::depend::Dependent;
+use super::deque::Scan;
+use super::frame::Flags;
+use super::group::Group;
+use super::state::{Mode, Tasking};
+use super::task::{Header, Task};
+use crate::sleepers::Reason;
+
+/// Deques to look in at one go.
+const VICTIMS: u32 = 8;
+/// The most spins between two tries to steal. Each try takes lines from threads that have work.
+const LONGEST_GAP: u32 = 32;
+/// Sleeps, each four times as long as the last from a millisecond, that make a long stall.
+const LONG_STALL: u32 = 5;
+/// `taskyield`s in a row after which the thread sleeps a little in each, and after which each runs a
+/// child. The second comes about a fifth of a second later.
+const YIELDS_UNTIL_SLEEP: u32 = 4096;
+const YIELDS_UNTIL_RUN: u32 = YIELDS_UNTIL_SLEEP + 2048;
+/// Brief sleeps, some seconds in all, for which an exit waits for events that no task depends on.
+const SLEEPS_AT_EXIT: u32 = 20_000;
+
+type Condition<'a> = &'a dyn Fn() -> bool;
+type Watch<'a> = Option<&'a dyn Fn()>;
+/// Runs the team's tasks, of one epoch or of any, until a condition holds.
+type Scheduler = fn(&Tasking<'_>, Option<u32>, Condition<'_>, Watch<'_>);
+
+/// One wait's search for tasks.
+pub(super) struct Search<'a> {
+    constraint: Constraint<'a>,
+    scan: Scan<Header>,
+}
+
+fn schedule(member: &Tasking<'_>, epoch: Option<u32>, done: Condition<'_>, watch: Watch<'_>) {
+    member.run_until(epoch.map_or(Constraint::None, Constraint::Epoch), done, watch);
+    member.after_unconstrained_run();
+}
+
+impl Tasking<'_> {
+    /// To be called before the member's first task of a region can be seen by others.
+    #[cold]
+    pub(super) fn start_scheduler(&self) {
+        self.set_mode(Mode::UNUSED, false);
+        if !self.team.is_in_use() {
+            self.team.scheduler.swap(schedule as Scheduler as *mut (), SeqCst);
+            if self.team.sleepers.size() > 1 {
+                self.team.region.on_first_task(self.index.into());
+            }
+            // Those who sleep in a barrier do so with no time-out while there are no tasks.
+            self.team.sleepers.notify_all();
+        }
+    }
+
+    /// Runs the team's tasks until `done`, unless it has had none. In a barrier that is not the
+    /// region's last, only those that the barrier waits for. After each sleep it calls `watch`.
+    #[inline]
+    pub(crate) fn run_any(&self, is_closing: bool, done: Condition<'_>, watch: Watch<'_>) -> bool {
+        let scheduler = self.team.scheduler.load(Relaxed);
+        if !scheduler.is_null() {
+            // SAFETY: only `start_scheduler` stores anything but null, and it stores a `Scheduler`.
+            let scheduler = unsafe { core::mem::transmute::<*mut (), Scheduler>(scheduler) };
+            scheduler(self, (!is_closing).then(|| self.epoch.get()), done, watch);
+        }
+        !scheduler.is_null()
+    }
+
+    fn after_unconstrained_run(&self) {
+        if !self.has_descendants() {
+            self.forget_dependences(&self.implicit);
+        }
+        // What is left in the deque was stolen, and the tail may have gone below the old mark.
+        self.implicit.mark.set(self.deque.end());
+    }
+
+    /// Whether the implicit task has an incomplete descendant, in its groups or outside them.
+    pub(crate) fn has_descendants(&self) -> bool {
+        let mut groups = self.implicit.group().into_iter().flat_map(Group::and_outer);
+        self.implicit.subtrees.get() != 0 || groups.any(|group| group.subtrees.get() != 0)
+    }
+
+    /// Waits for all descendants of the implicit task.
+    #[inline]
+    pub(crate) fn finish(&self, is_closing: bool) {
+        if !self.is(Mode::UNUSED) {
+            self.run_any(is_closing, &|| !self.has_descendants(), None);
+        }
+    }
+
+    /// As [`finish`](Self::finish), for an initial task whose process is exiting. It waits for every
+    /// task that has not run, but not for ever for an event that nothing depends on.
+    #[cold]
+    pub(crate) fn finish_at_exit(&self) {
+        self.run_any(true, &|| self.unstarted.get() == 0 && self.deque.len() == 0, None);
+        for _ in (0..SLEEPS_AT_EXIT).take_while(|_| self.has_descendants()) {
+            self.state.sleep_briefly();
+        }
+    }
+
+    /// No barrier ends an initial task, so it runs all that is ready before it goes on; or if the thread
+    /// holds a lock, as soon as it holds none.
+    #[inline(always)]
+    pub(crate) fn run_initial_tasks(&self) {
+        if self.mode.get() == Mode::INITIAL {
+            self.run_all_ready();
+        }
+    }
+
+    #[inline(never)]
+    fn run_all_ready(&self) {
+        let (shared, locks) = (&self.team.shared, &self.thread().locks);
+        let is_idle =
+            || self.deque.len() == 0 && shared.overflow.is_empty() && shared.priorities.len() == 0;
+        if self.in_explicit_task() || is_idle() {
+            return;
+        }
+        if !locks.is_empty() {
+            return locks.postpone();
+        }
+        self.run_any(true, &is_idle, None);
+        self.trim();
+    }
+
+    /// Waits for the running task's children.
+    #[inline]
+    pub(crate) fn taskwait(&self) {
+        if !self.is(Mode::FRAMELESS) && self.frame().children.get() != 0 {
+            self.wait_for_children();
+        }
+    }
+
+    #[inline(never)]
+    fn wait_for_children(&self) {
+        let frame = self.frame();
+        frame.is_waiting.store(true, Relaxed);
+        if !self.run_newest(&frame.children, |task| task.parent == frame.into()) {
+            self.run_until(Constraint::Children(frame), &|| frame.children.get() == 0, None);
+        }
+        frame.is_waiting.store(false, Relaxed);
+    }
+
+    /// Waits for the tasks of a group that the running task has begun.
+    #[inline(never)]
+    pub(super) fn wait_for_group(&self, group: &Group) {
+        if !self.run_newest(&group.subtrees, |task| task.group == Some(group.into())) {
+            let constraint = Constraint::Group(self.frame(), group);
+            self.run_until(constraint, &|| group.subtrees.get() == 0, None);
+        }
+    }
+
+    /// Runs the member's newest tasks while they are `wanted`. Returns true once the count is zero. Most
+    /// waits end here, with tasks that never left the member.
+    #[inline(always)]
+    fn run_newest(&self, count: &Count, wanted: impl Fn(&Task) -> bool) -> bool {
+        while self.team.shared.priorities.len() == 0
+            && let Some(task) = self.deque.pop(self.state, self.frame().mark.get())
+        {
+            if !wanted(&task) {
+                self.deque.push(task);
+                break;
+            }
+            self.run_now(task);
+            if count.get() == 0 {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Waits for the predecessors of an undeferred child.
+    #[cold]
+    pub(super) fn wait_for_predecessors(&self, child: &Dependent) {
+        let mut direct = self.search(Constraint::Blockers(self.frame()));
+        while !child.is_unblocked() && self.run_one(&mut direct) {}
+        self.run_until(Constraint::Dependents(self.frame()), &|| child.is_unblocked(), None);
+    }
+
+    /// A child may wait for something that its parent does after a `taskyield`, so that runs none. But
+    /// a parent may also poll for a child that no other thread is free to run. So one that goes on
+    /// yielding, and makes no task meanwhile, does run its children in the end.
+    pub(crate) fn taskyield(&self) {
+        self.thread().poll_failed(self.state);
+        if self.is(Mode::FRAMELESS) || self.frame().children.get() == 0 {
+            return;
+        }
+        let (count, end) = self.yields.get();
+        let count = if end == self.deque.end() || count >= YIELDS_UNTIL_RUN { count } else { 0 };
+        self.yields.set((count.saturating_add(1), self.deque.end()));
+        if count >= YIELDS_UNTIL_RUN {
+            let mut search = self.search(Constraint::Children(self.frame()));
+            self.inline(|| self.run_one(&mut search));
+        } else if count >= YIELDS_UNTIL_SLEEP {
+            self.state.sleep_briefly();
+        }
+    }
+
+    #[inline]
+    pub(super) fn search<'a>(&self, constraint: Constraint<'a>) -> Search<'a> {
+        let far_back = self.deque.end().wrapping_sub(usize::MAX / 4);
+        let floor = constraint.frame().map_or(far_back, |frame| frame.mark.get());
+        Search { constraint, scan: Scan::from(floor) }
+    }
+
+    /// Runs a task that is at hand, and says whether there was one.
+    #[inline(never)]
+    pub(super) fn run_one(&self, search: &mut Search<'_>) -> bool {
+        self.find(search).map(|task| self.run(task)).is_some()
+    }
+
+    /// Runs tasks until `done`. After each sleep it calls `watch`.
+    #[inline(never)]
+    fn run_until(&self, constraint: Constraint<'_>, done: Condition<'_>, watch: Watch<'_>) {
+        let (mut search, mut spinner) = (self.search(constraint), self.team.sleepers.spinner());
+        let mut wider = self.search(constraint);
+        let (mut unreported, mut next) = (Unreported::default(), None);
+        let (mut gap, mut pause, mut sleeps) = (0, 0, 0);
+        while !done() {
+            let mut found = next.take().or_else(|| self.find_near(&mut search, pause == 0));
+            if found.is_none() {
+                unreported.report(self);
+                if pause == 0 {
+                    found = self.steal(constraint).or_else(|| {
+                        wider.constraint = self.widened(constraint, sleeps)?;
+                        self.find(&mut wider)
+                    });
+                    gap = (2 * gap + 1).min(LONGEST_GAP);
+                    pause = gap;
+                } else if spinner.spin() {
+                    pause -= 1;
+                } else {
+                    found = self.sleep(constraint, done, sleeps);
+                    (pause, sleeps) = (0, (sleeps + 1).min(LONG_STALL));
+                    watch.inspect(|watch| watch());
+                }
+            }
+            if let Some(task) = found {
+                search.scan.limit(self.deque.end());
+                wider.scan.limit(self.deque.end());
+                next = self.execute(task, &mut unreported);
+                if let Some(other) = next.take_if(|next| !constraint.admits(next)) {
+                    self.completer().enqueue(other);
+                }
+                (gap, pause, sleeps) = (0, 0, 0);
+                spinner.restart();
+            }
+        }
+        unreported.report(self);
+        if let Some(task) = next {
+            self.completer().enqueue(task);
+        }
+    }
+
+    #[inline]
+    fn widened<'a>(&self, constraint: Constraint<'a>, sleeps: u32) -> Option<Constraint<'a>> {
+        let stall = match sleeps {
+            0 => Stall::Brief,
+            LONG_STALL => Stall::Long,
+            _ => Stall::Slept,
+        };
+        constraint.frame()?;
+        let has_events = self.team.shared.events.load(Relaxed) != 0;
+        constraint.widened(stall, has_events, !self.thread().locks.is_empty())
+    }
+
+    /// Searches every queue from end to end, and sleeps if none has a task.
+    #[cold]
+    fn sleep(&self, constraint: Constraint<'_>, done: Condition<'_>, sleeps: u32) -> Option<Task> {
+        let reason = if constraint.frame().is_some() { Reason::Taskwait } else { Reason::Barrier };
+        let (sleepers, mut found) = (self.team.sleepers, None);
+        let timeout = Duration::from_millis(1 << (2 * sleeps.min(LONG_STALL - 1)));
+        let search = |constraint: Constraint<'_>| {
+            let admits = |task: &Task| constraint.admits(task);
+            let search = |index| self.team.members.member(index).deque.search(self.state, &admits);
+            self.take_urgent(constraint).or_else(|| (0..sleepers.size()).find_map(search))
+        };
+        sleepers.sleep(self.index.into(), reason, Some(timeout), &mut || {
+            done() || !self.team.shared.overflow.is_empty() || {
+                found = [Some(constraint), self.widened(constraint, sleeps)]
+                    .into_iter()
+                    .flatten()
+                    .find_map(search);
+                found.is_some()
+            }
+        });
+        found
+    }
+
+    #[inline(never)]
+    fn find(&self, search: &mut Search<'_>) -> Option<Task> {
+        self.find_near(search, true).or_else(|| self.steal(search.constraint))
+    }
+
+    /// Takes a task from the team's queues or the member's own, if it is time to look.
+    #[inline(always)]
+    fn find_near(&self, search: &mut Search<'_>, is_due: bool) -> Option<Task> {
+        let constraint = is_due.then_some(search.constraint)?;
+        self.take_urgent(constraint)
+            .or_else(|| {
+                self.deque.take(self.state, &mut search.scan, &|task| constraint.admits(task))
+            })
+            .or_else(|| (!self.team.shared.overflow.is_empty()).then(|| self.adopt(constraint))?)
+    }
+
+    #[inline(always)]
+    fn take_urgent(&self, constraint: Constraint<'_>) -> Option<Task> {
+        let queue = &self.team.shared.priorities;
+        let take =
+            || queue.take(self.state, &mut constraint.keys(), &|task| constraint.admits(task));
+        (queue.len() != 0).then(take)?
+    }
+
+    /// Moves the team's overflow to the member's deque, but for one task that it may run.
+    #[cold]
+    fn adopt(&self, constraint: Constraint<'_>) -> Option<Task> {
+        let mut found = None;
+        for task in self.team.shared.overflow.take_all() {
+            debug_assert!(task.flags.contains(Flags::EXTENDED));
+            if found.is_none() && constraint.admits(&task) {
+                found = Some(task);
+            } else {
+                self.completer().enqueue(task);
+            }
+        }
+        found
+    }
+
+    fn steal(&self, constraint: Constraint<'_>) -> Option<Task> {
+        let size = self.team.sleepers.size();
+        let (admits, siblings) =
+            (|task: &Task| constraint.admits(task), |a: &Task, b: &Task| a.parent == b.parent);
+        for _ in 0..size.min(VICTIMS) {
+            let index = if self.victim.get() < size { self.victim.get() } else { 0 };
+            if index != u32::from(self.index)
+                && let victim = &self.team.members.member(index).deque
+                && let Some(task) = victim.steal(self.state, &self.deque, &admits, siblings)
+            {
+                // Each thief wakes the next, so that a burst of tasks soon has the whole team.
+                if self.team.sleepers.any_unordered() && self.deque.len() != 0 {
+                    self.wake_a_thief();
+                }
+                return Some(task);
+            }
+            self.victim.set(index + 1);
+        }
+        None
+    }
+}
