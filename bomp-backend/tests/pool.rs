@@ -50,3 +50,26 @@ fn the_lock_admits_one_thread_at_a_time() {
     });
     assert_eq!(count.into_inner(), 120_000);
 }
+
+#[test]
+fn workers_round_as_the_primary_thread_does() {
+    #[link(name = "m")]
+    unsafe extern "C" {
+        safe fn fegetround() -> i32;
+        safe fn fesetround(mode: i32) -> i32;
+    }
+    let (state, nearest) = (State::new(&Linux, Config::new(8)), fegetround());
+    state.with_pool(|pool| {
+        let mut tried = 0;
+        // The modes' numbers differ between processors, and others are refused.
+        for mode in [nearest, 1, 2, 3, 0x400, 0x800, 0xc00, 1 << 22, 2 << 22, 3 << 22, nearest] {
+            if fesetround(mode) == 0 && fegetround() == mode {
+                let alike = AtomicU32::new(0);
+                pool.run(7, |_| _ = alike.fetch_add((fegetround() == mode).into(), Relaxed));
+                assert_eq!(alike.into_inner(), 7, "{mode:#x}");
+                tried += 1;
+            }
+        }
+        assert_eq!(tried, 5);
+    });
+}

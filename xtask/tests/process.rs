@@ -79,6 +79,11 @@ fn the_processors_are_those_at_first_use_but_not_one_pinned_threads() {
 }
 
 #[test]
+fn first_use_fits_the_smallest_stack() {
+    on_both(&first_use(), &case("small_stack").env("OMP_PLACES", "cores"));
+}
+
+#[test]
 fn loading_the_library_binds_and_prints_nothing() {
     let program = first_use();
     let settings = "OMP_PROC_BIND=true OMP_DISPLAY_ENV=true OMP_SCHEDULE=wrong";
@@ -201,4 +206,29 @@ fn a_fork_may_come_in_the_middle_of_first_use() {
 fn valgrind_finds_nothing_lost() {
     let check = "valgrind -q --fair-sched=yes --leak-check=full --error-exitcode=1";
     script(&workers(), &format!("OMP_SCHEDULE=guided {check} $0 everything"));
+}
+
+#[test]
+fn rust_regions_work_in_a_forked_child() {
+    unsafe extern "C" {
+        fn fork() -> i32;
+        safe fn alarm(seconds: u32) -> u32;
+        safe fn waitpid(child: i32, status: &mut i32, options: i32) -> i32;
+        safe fn _exit(status: i32) -> !;
+    }
+    let sum = || bomp::Parallel::new().threads(3).reduce(0..101, |i| i, |a, b| a + b);
+    assert_eq!(sum(), Some(5050));
+    // The other tests' threads may hold locks of `std`, so the child is the only test in its process.
+    if std::env::var_os("IS_ALONE").is_none() {
+        let mut alone = Command::new(std::env::current_exe().unwrap());
+        read(alone.env("IS_ALONE", "1").arg("rust_regions_work_in_a_forked_child")).unwrap();
+        return;
+    }
+    // SAFETY: the child only runs a region and ends.
+    let (child, mut status) = (unsafe { fork() }, 0);
+    if child == 0 {
+        alarm(60);
+        _exit((sum() != Some(5050)).into());
+    }
+    assert_eq!((waitpid(child, &mut status, 0), status), (child, 0));
 }

@@ -44,6 +44,16 @@ static void pinned_thread_is_first(void) {
     printf("%d\n", omp_get_max_threads());
 }
 
+static void *user(void *unused) { return team(2), unused; }
+
+static void small_stack(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    assert(!pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN));
+    assert(!pthread_create(&thread, &attributes, user, NULL) && !pthread_join(thread, NULL));
+}
+
 static void show_default(void) { printf("%d\n", omp_get_max_threads()); }
 
 static void show_processors(void) { printf("%d\n", processors()); }
@@ -95,6 +105,7 @@ int main(int argc, char **argv) {
     CASE(confined_first);
     CASE(confined_later);
     CASE(pinned_thread_is_first);
+    CASE(small_stack);
     CASE(show_default);
     CASE(show_processors);
     CASE(child_is_unbound);

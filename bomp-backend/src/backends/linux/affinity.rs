@@ -44,6 +44,7 @@ pub(super) fn allowed() -> impl Iterator<Item = u32> {
 
 /// Finds and counts the processors of the caller and of the main thread, so that a thread which has
 /// pinned itself, and happens to use OpenMP first, does not confine the whole process.
+#[inline(never)]
 pub(super) fn survey() -> u32 {
     // SAFETY: it takes no arguments and cannot fail.
     let masks = mask_of(0).into_iter().zip(mask_of(unsafe { libc::getpid() }));

@@ -3,10 +3,9 @@
 //! `/proc/self/cgroup` gives the group's path within each hierarchy. `/proc/self/mountinfo` says where
 //! the hierarchy is mounted, and which group is at the top there: in a container, often its own.
 
-use super::sysfs::{Path, numbers, pieces};
+use core::fmt::{self, Write};
 
-/// The longest line that is read. Those of control groups are far shorter.
-const LINE: usize = 2048;
+use super::sysfs::{numbers, pieces};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Version {
@@ -22,7 +21,7 @@ fn has_cpu(controllers: &str) -> bool {
 /// `root` goes before every path.
 pub(super) fn processors(root: &str) -> Option<u32> {
     let mut least = None;
-    pieces::<LINE>(format_args!("{root}/proc/self/cgroup"), b'\n', &mut |line| {
+    pieces(format_args!("{root}/proc/self/cgroup"), b'\n', &mut |line| {
         let mut fields = line.splitn(3, ':').skip(1);
         let quota = match fields.next().zip(fields.next()) {
             Some(("", group)) => of_group(root, Version::Two, group),
@@ -42,21 +41,21 @@ fn of_group(root: &str, version: Version, group: &str) -> Option<u64> {
         return None;
     }
     let (mut least, mut is_mounted) = (None, false);
-    pieces::<LINE>(format_args!("{root}/proc/self/mountinfo"), b'\n', &mut |line| {
+    pieces(format_args!("{root}/proc/self/mountinfo"), b'\n', &mut |line| {
         let Some((top, directory)) = mount(line, version) else { return };
-        let below = group.strip_prefix(top.trim_end_matches('/'));
+        let below = top.chars().try_fold(group, |rest, next| rest.strip_prefix(next));
         if let Some(below) = below.filter(|below| below.is_empty() || below.starts_with('/')) {
-            least = least.into_iter().chain(tightest(root, &directory, version, below)).min();
+            least = least.into_iter().chain(tightest(root, directory, version, below)).min();
             is_mounted = true;
         }
     });
     // Some sandboxes list no mounts. Walking up from the usual place reaches whichever group is on top.
     let usual = if version == Version::One { "/sys/fs/cgroup/cpu" } else { "/sys/fs/cgroup" };
-    if is_mounted { least } else { tightest(root, usual, version, group) }
+    if is_mounted { least } else { tightest(root, Escaped(usual), version, group) }
 }
 
 /// The top group and the directory of a mount, if it is of the hierarchy.
-fn mount(line: &str, version: Version) -> Option<(Path, Path)> {
+fn mount(line: &str, version: Version) -> Option<(Escaped<'_>, Escaped<'_>)> {
     let mut fields = line.split(' ');
     let (top, directory) = (fields.nth(3)?, fields.next()?);
     let mut fields = fields.skip_while(|&field| field != "-").skip(1);
@@ -65,22 +64,33 @@ fn mount(line: &str, version: Version) -> Option<(Path, Path)> {
         (Version::Two, "cgroup2") => true,
         _ => false,
     };
-    if is_wanted { unescape(top).zip(unescape(directory)) } else { None }
+    is_wanted.then(|| (Escaped(top.trim_end_matches('/')), Escaped(directory)))
 }
 
-/// `mountinfo` writes a space, a tab, a newline or a backslash as `\` and three octal digits.
-fn unescape(field: &str) -> Option<Path> {
-    let mut parts = field.split('\\');
-    let mut path = Path::try_from(parts.next()?).ok()?;
-    for part in parts {
-        let (code, rest) = part.split_at_checked(3)?;
-        path.push(u8::from_str_radix(code, 8).ok()?.into()).and(path.push_str(rest)).ok()?;
+/// A path in which a space, a tab, a newline or a backslash is `\` and three octal digits.
+#[derive(Clone, Copy)]
+struct Escaped<'a>(&'a str);
+
+impl Escaped<'_> {
+    fn chars(self) -> impl Iterator<Item = char> {
+        let mut chars = self.0.chars();
+        core::iter::from_fn(move || match chars.next()? {
+            '\\' => char::from_u32(
+                (0..3).try_fold(0, |code, _| Some(code * 8 + chars.next()?.to_digit(8)?))?,
+            ),
+            plain => Some(plain),
+        })
     }
-    Some(path)
+}
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.chars().try_for_each(|next| f.write_char(next))
+    }
 }
 
 /// The least quota from `group`, below the mount at `directory`, up to the top of that mount.
-fn tightest(root: &str, directory: &str, version: Version, group: &str) -> Option<u64> {
+fn tightest(root: &str, directory: Escaped<'_>, version: Version, group: &str) -> Option<u64> {
     // With no limit, the time is `max` or `-1`.
     let quota = |group: &str| match version {
         Version::Two => numbers(format_args!("{root}{directory}{group}/cpu.max")),

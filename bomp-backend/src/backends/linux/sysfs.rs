@@ -1,55 +1,59 @@
-//! Reading the kernel's text files, with no heap.
+//! Reading the kernel's text files. This happens at first use, which may be on a small stack.
 
+use core::ffi::c_int;
 use core::fmt::{self, Write};
 use core::ops::RangeInclusive;
+use core::{ptr, slice};
 
 use super::caller::undisturbed;
 
-/// A file's name.
-pub(super) type Path = heapless::String<1024>;
-
-/// Gives `each` the pieces of a file that end with `separator`, or nothing if it cannot be read.
-/// A piece that is longer than `ROOM` or is not UTF-8 is left out.
-pub(super) fn pieces<const ROOM: usize>(
-    path: fmt::Arguments<'_>,
-    separator: u8,
-    each: &mut dyn FnMut(&str),
-) {
-    let mut name = Path::new();
-    if write!(name, "{path}\0").is_err() {
-        return;
+/// Null if the file cannot be read. It is not inlined, so that the name leaves the stack.
+#[inline(never)]
+fn open(path: fmt::Arguments<'_>) -> *mut libc::FILE {
+    let mut name = heapless::String::<1024>::new();
+    match write!(name, "{path}\0") {
+        // SAFETY: both strings end with a zero.
+        Ok(()) => unsafe { libc::fopen(name.as_ptr().cast(), c"re".as_ptr()) },
+        Err(_) => ptr::null_mut(),
     }
-    let (mut piece, mut fits) = (heapless::Vec::<u8, ROOM>::new(), true);
-    let mut take = |byte: u8| {
-        if byte != separator {
-            fits &= piece.push(byte).is_ok();
+}
+
+/// Gives `each` the pieces of a file between `separator`s, or nothing if it cannot be read. A piece
+/// that is not UTF-8 is left out.
+#[inline(never)]
+pub(super) fn pieces(path: fmt::Arguments<'_>, separator: u8, each: &mut dyn FnMut(&str)) {
+    unsafe extern "C" {
+        fn getdelim(
+            text: &mut *mut u8,
+            room: &mut usize,
+            end: c_int,
+            file: *mut libc::FILE,
+        ) -> isize;
+    }
+    undisturbed(|| {
+        let (file, mut text, mut room) = (open(path), ptr::null_mut(), 0);
+        if file.is_null() {
             return;
         }
-        if let Some(text) = str::from_utf8(&piece).ok().filter(|text| fits && !text.is_empty()) {
-            each(text);
-        }
-        piece.clear();
-        fits = true;
-    };
-    let mut buffer = [0_u8; 512];
-    // SAFETY: the name ends with a zero, and each read stays within the buffer.
-    undisturbed(|| unsafe {
-        let file = libc::open(name.as_ptr().cast(), libc::O_RDONLY | libc::O_CLOEXEC);
-        if file >= 0 {
-            while let length @ 1.. = libc::read(file, buffer.as_mut_ptr().cast(), buffer.len()) {
-                buffer[..length as usize].iter().copied().for_each(&mut take);
+        // SAFETY: the file is open until the end. `getdelim` keeps `text` a block of `malloc`'s with
+        // `room` bytes, or null, and returns how many it has filled.
+        unsafe {
+            while let length @ 1.. = getdelim(&mut text, &mut room, separator.into(), file) {
+                let piece = slice::from_raw_parts(text, length as usize);
+                let _ = str::from_utf8(piece.strip_suffix(&[separator]).unwrap_or(piece))
+                    .map(&mut *each);
             }
-            libc::close(file);
+            libc::free(text.cast());
+            libc::fclose(file);
         }
     });
-    take(separator);
 }
 
 /// The first two of a file's words, where they are numbers from zero up.
 #[inline(never)]
 pub(super) fn numbers(path: fmt::Arguments<'_>) -> [Option<u64>; 2] {
     let (mut numbers, mut count) = ([None; 2], 0);
-    pieces::<32>(path, b' ', &mut |word| {
+    pieces(path, b' ', &mut |word| {
         if let Some(number) = numbers.get_mut(count) {
             *number = word.trim_ascii().parse().ok();
         }
@@ -61,7 +65,7 @@ pub(super) fn numbers(path: fmt::Arguments<'_>) -> [Option<u64>; 2] {
 /// Gives `each` the ranges of a list such as `0-3,8,252-255`.
 #[inline(never)]
 pub(super) fn list(path: fmt::Arguments<'_>, each: &mut dyn FnMut(RangeInclusive<u32>)) {
-    pieces::<32>(path, b',', &mut |range| {
+    pieces(path, b',', &mut |range| {
         let mut ends = range.trim_ascii().split('-').map(|end| end.parse().ok());
         if let Some(first) = ends.next().flatten() {
             each(first..=ends.next().flatten().unwrap_or(first));
