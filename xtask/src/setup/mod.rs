@@ -43,7 +43,7 @@ pub fn ensure_all(names: &[String]) -> Result<()> {
 }
 
 /// Meets those of `names` that are listed, with one run of the system's package manager. What only
-/// their [`conda_tests`] need is left out.
+/// their `conda_tests` need is left out.
 pub fn ensure_listed(names: impl IntoIterator<Item = String>) -> Result<()> {
     let mut needs: Needs = read_toml(LIST)?;
     for need in needs.values_mut().filter(|need| !need.conda_tests.is_empty()) {
