@@ -145,6 +145,9 @@ static void semaphore(void) {
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num() == 1)
         omp_unset_lock(&lock);
+    /* Nor is it of one that a task never unset. */
+#pragma omp parallel num_threads(1)
+    omp_set_lock(&lock);
 #pragma omp parallel num_threads(1)
     for (int i = 0; i < 2000000; i++) {
 #pragma omp task

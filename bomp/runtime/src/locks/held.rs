@@ -21,6 +21,18 @@ impl HeldLocks {
         self.0.set(0);
     }
 
+    /// The count, for [`forget_since`](Self::forget_since).
+    #[inline(always)]
+    pub(crate) fn checkpoint(&self) -> u32 {
+        self.0.get()
+    }
+
+    /// Stops counting locks that tasks which have ended did not unset.
+    #[inline(always)]
+    pub(crate) fn forget_since(&self, checkpoint: u32) {
+        self.0.set(self.0.get().min(checkpoint));
+    }
+
     #[inline(always)]
     pub(crate) fn add(&self) {
         self.0.set(self.0.get().wrapping_add(1));

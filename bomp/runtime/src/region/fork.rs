@@ -53,6 +53,7 @@ impl Work for Team {
     #[inline]
     unsafe fn run(&self, index: u32, size: u32, [body, data]: Message) {
         let member = self.member(index);
+        member.thread().native.locks.reset();
         begin_implicit_task(member, size);
         // SAFETY: the message is the one that `fork` sent, whose caller vouches for the call.
         unsafe { transmute::<*const (), Body>(body)(data.cast_mut().cast()) };
@@ -108,6 +109,7 @@ pub(crate) unsafe fn fork(outer: &'static Member, region: &Region) -> &'static M
         unsafe { team.pool.fork(size, [region.body as *const (), region.data.cast()]) };
     }
     outer.thread().activate(primary);
+    primary.locks_at_fork.set(outer.thread().native.locks.checkpoint());
     begin_implicit_task(primary, size);
     primary
 }
@@ -134,6 +136,7 @@ pub(crate) unsafe fn join(primary: &Member) {
         team.recover();
     }
     let Some(outer) = team.region.outer.get() else { return };
+    primary.thread().native.locks.forget_since(primary.locks_at_fork.get());
     primary.thread().activate(outer);
     if is_parallel {
         // SAFETY: `outer` acquired it in `fork`, and the round is over.

@@ -96,6 +96,8 @@ pub struct Member {
     pub(super) own_thread: ThreadRecord,
     pub(crate) barrier: Barrier<'static>,
     pub(crate) worksharing: Worksharing<'static>,
+    /// In a primary member: the locks that its thread held as the region began.
+    pub(super) locks_at_fork: Cell<u32>,
     /// The team for its regions of one thread.
     pub(super) serial: TeamCell,
     /// `None` in an initial task, which has all places.
@@ -133,6 +135,7 @@ impl Member {
             },
             barrier: Barrier::new(index, &team.sleepers, &team.table),
             worksharing: Worksharing::new(index, &team.worksharing),
+            locks_at_fork: Cell::new(0),
             serial: Cell::new(None),
             partition: Cell::new(None),
             counters: CachePadded::default(),

@@ -218,7 +218,6 @@ impl Tasking<'_> {
     #[inline(never)]
     fn run_until(&self, constraint: Constraint<'_>, done: Condition<'_>, watch: Watch<'_>) {
         let (mut search, mut spinner) = (self.search(constraint), self.team.sleepers.spinner());
-        let mut wider = self.search(constraint);
         let (mut unreported, mut next) = (Unreported::default(), None);
         let (mut gap, mut pause, mut sleeps) = (0, 0, 0);
         while !done() {
@@ -226,10 +225,7 @@ impl Tasking<'_> {
             if found.is_none() {
                 unreported.report(self);
                 if pause == 0 {
-                    found = self.steal(constraint).or_else(|| {
-                        wider.constraint = self.widened(constraint, sleeps)?;
-                        self.find(&mut wider)
-                    });
+                    found = self.steal(constraint).or_else(|| self.find_wider(&mut search, sleeps));
                     gap = (2 * gap + 1).min(LONGEST_GAP);
                     pause = gap;
                 } else if spinner.spin() {
@@ -241,8 +237,6 @@ impl Tasking<'_> {
                 }
             }
             if let Some(task) = found {
-                search.scan.limit(self.deque.end());
-                wider.scan.limit(self.deque.end());
                 next = self.execute(task, &mut unreported);
                 if let Some(other) = next.take_if(|next| !constraint.admits(next)) {
                     self.completer().enqueue(other);
@@ -255,6 +249,17 @@ impl Tasking<'_> {
         if let Some(task) = next {
             self.completer().enqueue(task);
         }
+    }
+
+    /// Takes a task that a wait is not known to need, if it is time to.
+    #[inline(never)]
+    fn find_wider(&self, search: &mut Search<'_>, sleeps: u32) -> Option<Task> {
+        let constraint = self.widened(search.constraint, sleeps)?;
+        let admits = |task: &Task| constraint.admits(task);
+        let own = || self.deque.take(self.state, &mut self.search(constraint).scan, &admits);
+        let found = self.take_urgent(constraint).or_else(own);
+        search.scan.limit(self.deque.end());
+        found.or_else(|| self.steal(constraint))
     }
 
     #[inline]
