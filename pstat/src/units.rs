@@ -57,8 +57,19 @@ impl Percent {
 
     /// `part` as a share of `whole`, rounded down. `None` if `whole` is zero or the share does not fit.
     pub fn of(part: Duration, whole: Duration) -> Option<Self> {
-        let hundredths = (part.as_nanos() * 10_000).checked_div(whole.as_nanos())?;
-        hundredths.try_into().ok().map(Self)
+        // Long division for a quotient of 32 bits is far less code than a whole one of 128.
+        let (mut rest, mut divisor) = (part.as_nanos() * 10_000, whole.as_nanos() << u32::BITS);
+        if rest >= divisor {
+            return None;
+        }
+        let mut hundredths = 0;
+        for _ in 0..u32::BITS {
+            (divisor, hundredths) = (divisor >> 1, hundredths << 1);
+            if rest >= divisor {
+                (rest, hundredths) = (rest - divisor, hundredths | 1);
+            }
+        }
+        Some(Self(hundredths))
     }
 
     /// The share in hundredths of a percent: 10,000 is one processor.

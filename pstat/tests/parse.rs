@@ -143,6 +143,14 @@ proptest! {
     }
 
     #[test]
+    fn a_share_is_the_exact_quotient(parts: [(u64, u32); 2], shifts in [0..64_u32, 0..64_u32]) {
+        let [part, whole] = [0, 1].map(|at| Duration::new(parts[at].0 >> shifts[at], parts[at].1 % 1_000_000_000));
+        let exact = (part.as_nanos() * 10_000).checked_div(whole.as_nanos()).and_then(|share| share.try_into().ok());
+        prop_assert_eq!(pstat::Percent::of(part, whole).map(pstat::Percent::hundredths), exact);
+        prop_assert_eq!(pstat::Percent::of(part, Duration::ZERO), None);
+    }
+
+    #[test]
     fn a_set_of_cores_is_read_back(cores in prop::collection::btree_set(prop_oneof![0..70_u32, 1000..1024_u32], 0..60)) {
         let set: CpuSet = cores.iter().copied().collect();
         prop_assert!(set.iter().eq(cores));

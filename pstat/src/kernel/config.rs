@@ -8,7 +8,7 @@ use crate::{CgroupUsage, CommandLine, CpuSet, Device, Pid};
 
 type ListDevices = fn(&mut dyn FnMut(Device<'_>));
 
-/// What a [`Kernel`] is made from.
+/// What a [`Kernel`](crate::kernel::Kernel) is made from.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Config<'a> {

@@ -15,6 +15,8 @@ pub(super) struct Latch<const N: usize> {
 }
 
 impl<const N: usize> Latch<N> {
+    // One copy of each serves all reports and queries, which keeps a small kernel small.
+    #[inline(never)]
     pub(super) fn write(&self, words: [u64; N]) {
         let next = self.version.load(Relaxed).wrapping_add(1);
         // Pairs with the fence in `read`: whoever sees a store below also sees the version that retired this copy.
@@ -27,6 +29,7 @@ impl<const N: usize> Latch<N> {
         self.version.store(next, Release);
     }
 
+    #[inline(never)]
     pub(super) fn read(&self) -> [u64; N] {
         loop {
             // Pairs with the last store in `write`.

@@ -1,7 +1,7 @@
 //! Statistics for your own kernel: the scheduler reports what it does, and queries answer as on Linux.
 //!
 //! The kernel lends two tables and a clock, and names cores and tasks by their index in those tables. A task
-//! is a thread; tasks with the same [`Pid`] are one process.
+//! is a thread; tasks with the same [`Pid`](crate::Pid) are one process.
 //!
 //! ```
 //! use core::time::Duration;

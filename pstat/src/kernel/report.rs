@@ -171,8 +171,10 @@ impl<'a> Kernel<'a> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn now(&self) -> u64 {
-        (self.config.clock)().as_nanos().try_into().unwrap_or(u64::MAX)
+        let time = (self.config.clock)();
+        time.as_secs().saturating_mul(1_000_000_000).saturating_add(time.subsec_nanos().into())
     }
 
     pub(super) fn core_slot(&self, core: usize) -> Result<&CoreSlot, NoSlot> {

@@ -58,7 +58,10 @@ pub(super) fn affinity(thread: u32) -> Option<CpuSet> {
     let size = unsafe {
         libc::syscall(libc::SYS_sched_getaffinity, thread, size_of_val(&words), words.as_mut_ptr())
     };
-    let is_set =
-        |core: &u32| words[(core / c_ulong::BITS) as usize] >> (core % c_ulong::BITS) & 1 != 0;
-    Some((0..u32::try_from(size).ok()? * u8::BITS).filter(is_set).collect())
+    let cores =
+        (0..).zip(words).filter(|(_, word)| *word != 0).flat_map(|(index, word): (u32, _)| {
+            let bits = word.trailing_zeros()..c_ulong::BITS - word.leading_zeros();
+            bits.filter(move |bit| word >> bit & 1 != 0).map(move |bit| index * c_ulong::BITS + bit)
+        });
+    (size > 0).then(|| cores.collect())
 }

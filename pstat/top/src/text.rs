@@ -2,11 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
-use pstat::{Bytes, CommandLine, Name};
+use pstat::{Bytes, CommandLine, Name, Percent};
 use unicode_width::UnicodeWidthStr;
 
 pub fn name(name: &str) -> String {
-    Name::new(name).to_string()
+    let is_plain = name.len() <= Name::CAPACITY
+        && name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'\\');
+    if is_plain { name.into() } else { Name::new(name).to_string() }
 }
 
 /// As [`name`], of any length.
@@ -15,7 +17,7 @@ pub fn sentence(text: &str) -> String {
 }
 
 pub fn known(value: Option<impl ToString>) -> String {
-    value.map_or("-".into(), |value| value.to_string())
+    value.map_or_else(|| "-".into(), |value| value.to_string())
 }
 
 pub fn bytes(count: Option<u64>) -> String {
@@ -23,7 +25,7 @@ pub fn bytes(count: Option<u64>) -> String {
 }
 
 pub fn percent(share: Option<f64>) -> String {
-    share.map_or("-".into(), |share| format!("{share:.1}"))
+    known(share.map(|share| Percent::from_hundredths((share * 100.0).round() as u32)))
 }
 
 /// `1 core`, `2 cores`.

@@ -39,7 +39,7 @@ impl<'a> Watcher<'a> {
     fn run(&mut self, subject: Subject) -> Result<Option<ExitStatus>> {
         let options = self.options;
         let mut sampler = Sampler::new(subject, options.pss, options.update_rate)?;
-        sampler.measure()?;
+        sampler.measure(self.output.wants_threads())?;
         ensure!(!sampler.has_lost_all(), "none of those processes can be watched");
         let report = |sampler: &mut Sampler, output: &Output<'_>| {
             let mut sample = sampler.report(output.wants_threads());
@@ -62,7 +62,7 @@ impl<'a> Watcher<'a> {
                 }
                 None => {
                     let started = Instant::now();
-                    sampler.measure()?;
+                    sampler.measure(self.output.wants_threads())?;
                     if sampler.has_lost_all() {
                         return self.output.leave_last_table().map(|()| None);
                     }

@@ -41,8 +41,8 @@ pub struct Followed {
     pub head: Option<Pid>,
     pub threads: Threads,
     watch: Kept<Watch, 3>,
-    /// The sizes in `stat` when the details were last read.
-    sizes: Option<[Option<Bytes>; 2]>,
+    /// How far the resident size in `stat` was below the exact one when that was last read.
+    rss_error: Option<i64>,
 }
 
 impl Followed {
@@ -68,7 +68,7 @@ impl Followed {
             head: None,
             threads: Threads::default(),
             watch,
-            sizes: None,
+            rss_error: None,
         }))
     }
 
@@ -88,27 +88,36 @@ impl Followed {
         if now.virtual_size.is_none() && now.threads > Some(1) {
             (now.rank, now.launch) = (then.rank, then.launch.take());
         }
-        if self.sizes == Some([now.virtual_size, now.rss]) {
-            (now.rss, now.peak_rss, now.peak_virtual_size) =
-                (then.rss, then.peak_rss, then.peak_virtual_size);
-        } else {
-            self.sizes = None;
+        // An `exec` starts the sizes anew.
+        if now.command != then.command || now.virtual_size.is_none() {
+            self.rss_error = None;
+        }
+        if self.rss_error.is_some() {
+            (now.peak_rss, now.peak_virtual_size) =
+                (then.peak_rss, then.peak_virtual_size.max(now.virtual_size));
         }
         *then = now;
         Ok(())
     }
 
-    /// Adds the peak sizes, which cost more than all the rest. Unless `is_due`, those of a process
-    /// whose sizes have not changed are taken to stand.
+    /// Reads the peaks and the exact resident size if that `is_due`, as it costs more than all the
+    /// rest. Otherwise they follow the sizes in `stat`, and a peak between passes shows at the next turn.
     pub fn add_sizes(&mut self, linux: &Linux, files: &Allowance, is_due: bool, wants_pss: bool) {
+        let (pid, process) = (self.process.pid, &mut self.process);
+        let (rough, known_error) = (process.rss, self.rss_error.filter(|_| !is_due));
         let mut detail = Detail::empty();
-        detail.set(Detail::PEAKS, is_due || self.sizes.is_none());
+        detail.set(Detail::PEAKS, known_error.is_none());
         detail.set(Detail::PSS, wants_pss);
-        self.sizes.get_or_insert([self.process.virtual_size, self.process.rss]);
         if !detail.is_empty() {
-            let (pid, process) = (self.process.pid, &mut self.process);
             // What is hidden or gone stays unknown.
             let _ = self.watch.with(files, || linux.watch(pid), |watch| watch.add(detail, process));
+        }
+        if let Some(error) = known_error {
+            process.rss = rough.map(|size| Bytes(size.0.saturating_add_signed(error)));
+            process.peak_rss = process.peak_rss.max(process.rss);
+        } else {
+            self.rss_error =
+                process.rss.zip(rough).map(|(exact, rough)| exact.0.wrapping_sub(rough.0) as i64);
         }
     }
 

@@ -7,7 +7,7 @@ use pstat::{CgroupUsage, Module, Pid};
 
 /// Groups that are read in each pass besides each job's first. Slurm gives every task a group, and
 /// one takes dozens of files.
-const IN_TURN: usize = 2;
+const IN_TURN: usize = 1;
 const MOST_JOBS: usize = 8;
 
 pub struct Quota {

@@ -82,6 +82,7 @@ fn launchers(all: &Tree<'_>) -> BTreeMap<Pid, bool> {
 
 /// Joins processes that lost their parent before they were first seen to the one rank that has their variables.
 fn adopt_orphans(all: &Tree<'_>, members: &mut BTreeMap<Pid, Vec<&Process>>, job: Option<Pid>) {
+    let own = Pid(std::process::id());
     let is_orphan = |pid: &Pid| {
         let Process { parent, launch, .. } = all[pid];
         let is_adopted = *parent == Some(Pid(1))
@@ -90,8 +91,7 @@ fn adopt_orphans(all: &Tree<'_>, members: &mut BTreeMap<Pid, Vec<&Process>>, job
                 .is_some_and(|parent| is_named(parent, &["systemd"]));
         // Outside a command of this program's, only a job's name shows that it is the same job.
         let is_named_job = launch.as_ref().is_some_and(|launch| launch.job.is_some());
-        Some(*pid) != job
-            && (*parent == Some(Pid(std::process::id())) || is_adopted && is_named_job)
+        Some(*pid) != job && (*parent == Some(own) || is_adopted && is_named_job)
     };
     let (orphans, heads): (Vec<Pid>, Vec<Pid>) = members.keys().copied().partition(is_orphan);
     for orphan in orphans {

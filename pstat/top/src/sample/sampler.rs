@@ -19,8 +19,12 @@ use crate::{system, text};
 
 /// Threads, cores and quotas are measured over at least this long, however often samples are taken.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(190);
-/// Processes whose peak sizes are read in each pass though their sizes have not changed.
+/// Processes whose peak sizes are read in each pass. More take turns.
 const PEAKS_IN_TURN: usize = 32;
+/// Likewise for measuring threads, unless they are shown. Their shares are then of a longer time.
+const THREADS_IN_TURN: usize = 128;
+/// Nothing waits longer than this for its turn.
+const LONGEST_TURN: Duration = Duration::from_secs(8);
 /// A thread that wants a core for this share of the time does part of the job's work. MPI's own stay below it.
 const ACTIVE: f64 = 5.0;
 
@@ -63,6 +67,7 @@ pub struct Sampler {
     node: Node,
     time_unix_ms: u64,
     passes: usize,
+    windows: usize,
     /// When the threads, cores and quotas were last measured.
     last_window: Option<Duration>,
     cores: Vec<(Core, Option<f64>)>,
@@ -108,6 +113,7 @@ impl Sampler {
             node: Node::default(),
             time_unix_ms: 0,
             passes: 0,
+            windows: 0,
             last_window: None,
             cores: Vec::new(),
             available: CpuSet::new(),
@@ -125,13 +131,21 @@ impl Sampler {
         if let Subject::Family(pid) = self.processes.subject { Some(pid) } else { None }
     }
 
-    pub fn measure(&mut self) -> Result<()> {
+    /// `shows_threads` makes it measure every thread, however many there are.
+    pub fn measure(&mut self, shows_threads: bool) -> Result<()> {
         (self.node, self.time_unix_ms) =
             (self.linux.node().context("cannot read /proc")?, text::now_unix_ms());
         let now = self.node.sample_time;
         self.processes.update(&self.linux, &self.files, now)?;
         self.update_rows();
-        let turns = self.processes.all.len().div_ceil(PEAKS_IN_TURN).max(1);
+        let shown = || self.processes.all.values().filter(|followed| followed.head.is_some());
+        let turns = |count: usize, each: usize, step: Duration| {
+            count.div_ceil(each).min(LONGEST_TURN.div_duration_f64(step) as usize).max(1)
+        };
+        let peak_turns = turns(shown().count(), PEAKS_IN_TURN, self.interval);
+        let threads =
+            if shows_threads { 0 } else { shown().map(|followed| followed.threads.0.len()).sum() };
+        let thread_turns = turns(threads, THREADS_IN_TURN, self.interval.max(SHORTEST_WINDOW));
         let is_window = self.last_window.is_none_or(|then| now >= then + SHORTEST_WINDOW);
         for (index, followed) in
             self.processes.all.values_mut().filter(|followed| followed.head.is_some()).enumerate()
@@ -139,10 +153,11 @@ impl Sampler {
             followed.add_sizes(
                 &self.linux,
                 &self.files,
-                (index + self.passes).is_multiple_of(turns),
+                (index + self.passes).is_multiple_of(peak_turns),
                 self.wants_pss,
             );
-            if is_window {
+            let is_turn = (index + self.windows).is_multiple_of(thread_turns);
+            if is_window && (is_turn || !followed.threads.are_known(&followed.process)) {
                 followed.measure_threads(&self.linux, &self.files, self.last_window);
             }
         }
@@ -152,7 +167,7 @@ impl Sampler {
                 self.rows.iter().map(|row| (row.family.head, row.job.as_deref())).collect();
             self.quotas.update(&self.linux, &rows, self.command());
             self.diagnose();
-            self.last_window = Some(now);
+            (self.last_window, self.windows) = (Some(now), self.windows + 1);
         }
         self.passes += 1;
         Ok(())

@@ -89,6 +89,12 @@ impl Thread {
 pub struct Threads(pub BTreeMap<u32, Box<Thread>>);
 
 impl Threads {
+    /// Whether each of the threads that `process` has now has been measured over some time.
+    pub fn are_known(&self, process: &Process) -> bool {
+        process.threads == Some(self.0.len() as u32)
+            && self.0.values().all(|thread| thread.run.is_some())
+    }
+
     /// `process` is a sample of this moment, and `last_pass` when the threads were last measured.
     pub fn measure(
         &mut self,
