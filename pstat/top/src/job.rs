@@ -14,10 +14,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use libc::{
-    SIGABRT, SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGIO, SIGPROF, SIGPWR, SIGQUIT, SIGRTMAX, SIGRTMIN,
-    SIGTERM, SIGURG, SIGUSR1, SIGUSR2, SIGVTALRM, SIGXCPU, SIGXFSZ,
+    SIGABRT, SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGIO, SIGKILL, SIGPROF, SIGPWR, SIGQUIT, SIGRTMAX,
+    SIGRTMIN, SIGTERM, SIGURG, SIGUSR1, SIGUSR2, SIGVTALRM, SIGXCPU, SIGXFSZ,
 };
-use rustix::process::{Pid, WaitOptions, getpgid, getpgrp, getpid, set_child_subreaper, wait};
+use rustix::process::{
+    Pid, WaitOptions, getpgid, getpgrp, getpid, set_child_subreaper, wait, waitpid,
+};
 use signal_hook::iterator::Signals;
 
 use crate::event::{Event, STOPS, exit_soon};
@@ -34,7 +36,7 @@ const PASSED_ON: [c_int; 14] = [
 const SPREAD: Duration = Duration::from_millis(50);
 
 struct Idle {
-    pid: u32,
+    pid: Pid,
     _input: ChildStdin,
 }
 
@@ -45,7 +47,17 @@ impl Idle {
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         system::block_signals(&mut command);
         let child = command.spawn().ok()?;
-        Some(Self { pid: child.id(), _input: child.stdin? })
+        Some(Self { pid: Pid::from_child(&child), _input: child.stdin? })
+    }
+}
+
+impl Drop for Idle {
+    /// In a container nobody else may reap it. If it has been reaped, its pid is no longer this program's.
+    fn drop(&mut self) {
+        if matches!(waitpid(Some(self.pid), WaitOptions::NOHANG), Ok(None)) {
+            system::send(self.pid, SIGKILL);
+            let _ = waitpid(Some(self.pid), WaitOptions::empty());
+        }
     }
 }
 
@@ -101,6 +113,7 @@ fn supervise(job: Pid, mut idle: Option<Idle>, mut signals: Signals, events: &Se
             .filter(|&signal| !shared.contains(signal))
             .for_each(|signal| system::send(job, signal));
     };
+    drop(idle);
     let _ = events.send(Event::JobEnded(status));
     if let Some(signal) = signals.forever().find(|signal| STOPS.contains(signal)) {
         exit_soon(signal);

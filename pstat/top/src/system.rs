@@ -8,13 +8,16 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
+use pstat::linux::Linux;
+use pstat::{Bytes, Detail, Module};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
 
 /// What the descendants that have been waited for have used.
 pub struct Usage {
     pub cpu_time: Duration,
-    /// The peak resident size of the largest.
-    pub peak_rss_bytes: u64,
+    /// The peak resident size of the largest. A child starts with this program's own, so one that is
+    /// no larger says nothing.
+    pub peak_rss_bytes: Option<u64>,
 }
 
 pub fn usage_of_children() -> Usage {
@@ -24,10 +27,13 @@ pub fn usage_of_children() -> Usage {
         libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
         usage
     };
+    let own = Linux::new().process(pstat::Pid(std::process::id()), Detail::empty());
+    let own_peak = own.ok().and_then(|own| own.peak_rss);
     let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     Usage {
         cpu_time: time(usage.ru_utime) + time(usage.ru_stime),
-        peak_rss_bytes: usage.ru_maxrss as u64 * 1024,
+        peak_rss_bytes: Some(usage.ru_maxrss as u64 * 1024)
+            .filter(|&peak| Some(Bytes(peak)) > own_peak),
     }
 }
 
@@ -59,8 +65,8 @@ impl SignalSet {
         Self::read("self", "SigIgn:").unwrap_or_default()
     }
 
-    pub fn pending(pid: u32) -> Self {
-        Self::read(pid, "ShdPnd:").unwrap_or_default()
+    pub fn pending(pid: Pid) -> Self {
+        Self::read(pid.as_raw_pid(), "ShdPnd:").unwrap_or_default()
     }
 
     fn read(process: impl std::fmt::Display, field: &str) -> Option<Self> {

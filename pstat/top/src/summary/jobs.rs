@@ -66,7 +66,7 @@ pub struct Placement {
 /// What the system counted for a command that has ended.
 pub struct Exact {
     pub cpu_ms: u64,
-    pub largest_bytes: u64,
+    pub largest_bytes: Option<u64>,
 }
 
 #[derive(Default)]

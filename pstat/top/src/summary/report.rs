@@ -73,7 +73,7 @@ impl Report {
         });
         rows.sort_by_key(|row| (row.rank, &row.node, row.first_time));
         let elapsed_ms = job.last_time - job.first_time;
-        let largest = job.exact.as_ref().map(|exact| exact.largest_bytes);
+        let largest = job.exact.as_ref().and_then(|exact| exact.largest_bytes);
 
         let mut nodes = BTreeMap::<&str, NodeReport>::new();
         for row in &rows {
