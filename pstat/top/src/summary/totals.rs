@@ -264,16 +264,23 @@ impl Summary {
     /// A report of each job, in the order that they were first seen.
     pub fn reports(&self) -> impl Iterator<Item = Report> {
         let slack = silence_ms(None);
-        // What a log has of a launcher in the moments before and after its ranks.
+        let kind = |job: &Job| job.rows.iter().map(|&row| self.rows[row].kind).max();
+        // What a log has of a launcher in the moments before and after its ranks, and of a batch script around them.
         let is_launcher = move |job: &Job| {
-            let surrounds = |other: &Job| {
-                !other.ranks.is_empty()
-                    && other.is_near(job.last_time, slack)
-                    && job.nodes.keys().all(|node| other.nodes.contains_key(node))
+            let own = kind(job);
+            let may_launch = match own {
+                Some(Kind::Process) => job.last_time - job.first_time <= slack,
+                Some(Kind::Batch) => job.name.is_none(),
+                _ => false,
             };
-            job.ranks.is_empty()
-                && job.last_time - job.first_time <= slack
-                && self.jobs.all.iter().any(surrounds)
+            let is_launched = |other: &Job| {
+                let is_near =
+                    other.is_near(job.last_time, slack) || job.is_near(other.first_time, slack);
+                is_near
+                    && job.nodes.keys().all(|node| other.nodes.contains_key(node))
+                    && kind(other) > own
+            };
+            may_launch && self.jobs.all.iter().any(is_launched)
         };
         self.jobs
             .all

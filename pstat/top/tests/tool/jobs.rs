@@ -78,6 +78,17 @@ fn a_batch_script_does_not_hide_rank_0() {
     assert!(json.1.contains("Job 41 of 2 ranks on 1 node"), "{}", json.1);
 }
 
+#[test]
+fn a_log_has_one_job_though_its_script_also_ran_alone() {
+    let (_alone, (_scratch, path)) = (alone(), scratch());
+    let job = "sleep 0.5; PMIX_NAMESPACE=n PMIX_RANK=0 sleep 0.7; sleep 0.5";
+    for script in ["A=b", "SLURM_PROCID=0"] {
+        let run = r#"rm -f $1/log; env $2 $0 --quiet --update-rate 0.1 --log-file $1/log -- sh -c "$3"; $0 --json --summary $1/log"#;
+        let jobs = records(&both(run, &[&path, script, job]).0);
+        assert!(jobs.len() == 1 && jobs[0]["job"] == "n", "{jobs:?}");
+    }
+}
+
 /// Children that live for several samples, children that live for none, and an orphan.
 #[test]
 fn a_rank_has_its_childrens_time_once_and_agrees_with_time() {
