@@ -38,7 +38,7 @@ pub mod __private {
     pub use crate::backends::model::{Plain, model};
     pub use crate::pool::{Ending, Message, RawPool, StableVec, Tree, Work};
     pub use crate::port::trap;
-    pub use crate::sync::{Once, Parker, Spinner};
+    pub use crate::sync::{Inbox, Once, Parker, Spinner};
 
     pub mod sync {
         pub use crate::sync::atomic::*;

@@ -20,6 +20,15 @@ cfg_if::cfg_if! {
     }
 }
 
+/// The ordering of a read-modify-write that releases nothing, and needs only the
+/// [`fence_after_update`] that follows it. On x86 it must be that fence itself.
+pub const BEFORE_FENCE: Ordering =
+    if cfg!(all(any(target_arch = "x86", target_arch = "x86_64"), not(loom))) {
+        SeqCst
+    } else {
+        Relaxed
+    };
+
 /// A sequentially consistent fence, straight after a `SeqCst` read-modify-write.
 ///
 /// On x86 that instruction was a full fence already.

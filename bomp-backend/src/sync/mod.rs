@@ -4,7 +4,6 @@ pub mod atomic;
 mod context;
 #[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
 mod flag;
-#[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
 mod inbox;
 mod lock;
 mod once;
@@ -15,9 +14,10 @@ mod tracked;
 mod wait_table;
 
 pub use context::WaitContext;
+#[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
+pub(crate) use flag::Flag;
+pub use inbox::Inbox;
 pub use lock::{Lock, LockGuard};
 pub use once::Once;
 pub use parker::Parker;
 pub use spin::Spinner;
-#[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
-pub(crate) use {flag::Flag, inbox::Inbox};

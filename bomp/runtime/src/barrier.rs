@@ -152,3 +152,56 @@ impl<'team> Barrier<'team> {
         true
     }
 }
+
+/// The models of whole regions have sleepers, whose fences hide what the counters alone must carry.
+#[cfg(all(test, loom))]
+mod tests {
+    use std::rc::Rc;
+
+    use bomp_backend::__private::{Parker, Plain, model};
+
+    use super::*;
+
+    struct Spin;
+
+    impl Idle for Spin {
+        fn until(&self, ready: impl Fn() -> bool) {
+            while !ready() {
+                loom::thread::yield_now();
+            }
+        }
+
+        fn is_cancelled(&self) -> bool {
+            false
+        }
+    }
+
+    impl<T> Members<T> for [T; 4] {
+        fn member(&self, index: u32) -> &T {
+            &self[index as usize]
+        }
+    }
+
+    #[test]
+    fn loom_a_leaf_sees_what_another_branch_wrote() {
+        model([0, 0], |state| {
+            let shared = Rc::<([Counters; 4], Plain)>::default();
+            let meet = move |index: u32| {
+                let parkers = <[Parker; 4]>::default();
+                let sleepers = Sleepers::new(state, &parkers);
+                sleepers.resize(4);
+                if index == 2 {
+                    shared.1.add(1);
+                }
+                Barrier::new(index, &sleepers, &shared.0).wait(Kind::Inside, &Spin);
+                assert_eq!(shared.1.get(), 1);
+            };
+            let others = [3, 1, 2].map(|index| {
+                let meet = meet.clone();
+                loom::thread::spawn(move || meet(index))
+            });
+            meet(0);
+            others.into_iter().for_each(|thread| thread.join().unwrap());
+        });
+    }
+}

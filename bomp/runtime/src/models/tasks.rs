@@ -157,3 +157,15 @@ fn loom_a_frame_is_freed_by_the_last_of_its_task_and_its_children() {
         assert_eq!(numbers, [1, 0, 0, 0]);
     });
 }
+
+#[test]
+fn loom_a_reader_that_finds_the_gate_open_sees_what_the_writer_did() {
+    model([2, 3], |state| {
+        region(state, 1, |member, context| {
+            pending(member, context, &Write);
+            context.spawn(member, depend(&Read), |_, _| {});
+            let clauses = Clauses { is_undeferred: true, ..depend(&Read) };
+            context.spawn(member, clauses, |_, context| assert_eq!(context.get(0), 1));
+        });
+    });
+}

@@ -21,7 +21,7 @@ use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 
 use bomp_backend::__private::sync::{
-    Acquire, AtomicPtr, AtomicUsize, CachePadded, Cell, Relaxed, Release, SeqCst,
+    Acquire, AtomicPtr, AtomicUsize, BEFORE_FENCE, CachePadded, Cell, Relaxed, Release,
     fence_after_update, prefetch,
 };
 use bomp_backend::{Lock, State};
@@ -264,7 +264,7 @@ impl<T: Handle<P>, P> Deque<T, P> {
                 return None;
             }
             let last = end.wrapping_sub(1);
-            self.tail.swap(last, SeqCst);
+            self.tail.swap(last, BEFORE_FENCE);
             fence_after_update();
             // Pairs with the Release in `examine`, for a slot that a thief has emptied.
             if span(self.head.index.load(Acquire), end) == 0 && !self.contest(state, end) {
@@ -411,7 +411,7 @@ impl<T: Handle<P>, P> Deque<T, P> {
         decide: impl FnOnce(Place<P>, usize, usize) -> (usize, R),
     ) -> R {
         let head = self.head.index.load(Relaxed);
-        self.head.index.swap(head.wrapping_add(most), SeqCst);
+        self.head.index.swap(head.wrapping_add(most), BEFORE_FENCE);
         fence_after_update();
         let mut place = self.head.place.get();
         // Pairs with the Release in `push`.

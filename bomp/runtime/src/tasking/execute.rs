@@ -54,18 +54,18 @@ impl Tasking<'_> {
     fn run_in(
         &self,
         frame: impl FnOnce() -> Frame,
-        controls: Option<Controls>,
-        body: Closure,
+        controls: impl FnOnce() -> Option<Controls>,
+        body: impl FnOnce(),
     ) -> Option<NonNull<Frame>> {
         let Some(block) = self.free.pop(FRAME).or_else(|| self.allocate_patiently(FRAME)) else {
-            self.run_on_stack(&frame(), controls, body);
+            self.run_on_stack(frame, controls, body);
             return None;
         };
         let block = block.cast::<Frame>();
         // SAFETY: the block is unused and of a frame's class. With no subtree, nothing refers to it.
         unsafe {
             block.write(frame());
-            self.call(block.as_ref(), controls, || body.call());
+            self.call(block.as_ref(), controls, body);
             if block.as_ref().subtrees.get() != 0 {
                 return Some(block);
             }
@@ -76,22 +76,34 @@ impl Tasking<'_> {
 
     /// With no memory for a frame, a task has to outlast its descendants, as if it were a task group.
     #[cold]
-    fn run_on_stack(&self, frame: &Frame, controls: Option<Controls>, body: Closure) {
+    #[inline(never)]
+    fn run_on_stack(
+        &self,
+        frame: impl FnOnce() -> Frame,
+        controls: impl FnOnce() -> Option<Controls>,
+        body: impl FnOnce(),
+    ) {
+        let frame = &frame();
         // SAFETY: the task is in the outer group, and the wait ends all use of the new one.
         unsafe {
             let group = Group::new(frame.group(), false, true);
             frame.set_group(Some(&group), true);
             self.call(frame, controls, || {
-                body.call();
+                body();
                 self.wait_for_group(&group);
             });
         }
     }
 
     #[inline(always)]
-    fn call(&self, frame: &Frame, controls: Option<Controls>, body: impl FnOnce()) {
+    fn call(
+        &self,
+        frame: &Frame,
+        controls: impl FnOnce() -> Option<Controls>,
+        body: impl FnOnce(),
+    ) {
         debug_assert!(!self.is(Mode::FRAMELESS));
-        if controls.is_some() {
+        if let controls @ Some(_) = controls() {
             frame.set_controls(controls);
         }
         let outer = self.current.replace(frame.into());
@@ -103,8 +115,9 @@ impl Tasking<'_> {
     /// Runs a child of the running task at once, with no record.
     #[inline]
     pub(super) fn run_included(&self, closure: Closure, flags: Flags) {
-        let controls = self.frame().own_controls();
-        if let Some(frame) = self.run_in(|| self.included_frame(flags), controls, closure) {
+        let (frame, controls) =
+            (move || self.included_frame(flags), || self.frame().own_controls());
+        if let Some(frame) = self.run_in(frame, controls, || closure.call()) {
             // SAFETY: `run_in` took it from the free lists, and its body has ended.
             unsafe { self.close_included(frame) };
         }
@@ -212,17 +225,20 @@ impl Tasking<'_> {
         self.own_frame().set_controls(controls);
     }
 
-    /// Runs the body of a ready task.
+    /// Runs the body of a ready task, whose record is known to be plain or is not.
     #[inline(always)]
-    fn run_body(&self, task: &Task, controls: Option<Controls>) -> Option<NonNull<Frame>> {
-        let below = (task.parent == self.current.get()).then(|| self.frame());
-        // SAFETY: a task keeps its parent and its group. Whoever submitted it wrote its data, and
-        // vouched for a call with that; it is taken from a queue once, so this is the only call.
-        unsafe {
-            let frame =
-                || Frame::new(Some(task.parent()), below, task.flags, task.group, self.deque.end());
-            self.run_in(frame, controls, Closure::new(task.body, task.data(), 0, 1))
-        }
+    fn run_body(&self, task: &Task, is_plain: bool) -> Option<NonNull<Frame>> {
+        let frame = move || {
+            let below = (task.parent == self.current.get()).then(|| self.frame());
+            // SAFETY: a task keeps its parent and its group.
+            unsafe {
+                Frame::new(Some(task.parent()), below, task.flags, task.group, self.deque.end())
+            }
+        };
+        // SAFETY: whoever submitted the task wrote its data, and vouched for a call with that. It is taken
+        // from a queue once, so this is the only call.
+        let body = move || unsafe { (task.body)(task.data()) };
+        self.run_in(frame, move || if is_plain { None } else { task.controls() }, body)
     }
 
     /// Runs a ready task. Returns one that its end has made ready, which is in no queue.
@@ -232,25 +248,40 @@ impl Tasking<'_> {
         if task.flags.intersects(Flags::EXTENDED | Flags::CANCELLABLE) {
             return self.execute_any(task, unreported);
         }
-        let frame = self.run_body(&task, None);
+        let frame = self.run_body(&task, true);
         // SAFETY: `run_in` took the frame from the free lists, and its body has ended.
         unsafe { self.retire(task, frame, unreported) };
         None
     }
 
+    // A recursive program has this on its stack at each level, so all that it can leave to others, it does.
     #[inline(never)]
-    fn execute_any(&self, mut task: Task, unreported: &mut Unreported) -> Option<Task> {
+    fn execute_any(&self, task: Task, unreported: &mut Unreported) -> Option<Task> {
         let flags = task.flags;
         if self.is(Mode::INITIAL) && flags.contains(Flags::EXTENDED) {
             self.unstarted.set(self.unstarted.get() - 1);
         }
         let is_discarded = flags & (Flags::CANCELLABLE | Flags::KEPT) == Flags::CANCELLABLE
             && self.is_cancelled(task.group());
-        let mut frame = if is_discarded { None } else { self.run_body(&task, task.controls()) };
-        // SAFETY: `run_in` took the frame from the free lists, and its body has ended. A detached task
-        // is counted as a second subtree, for its descendants.
+        let frame = if is_discarded { None } else { self.run_body(&task, false) };
+        // SAFETY: `run_in` took the frame from the free lists, and its body has ended.
+        unsafe { self.after_body(task, frame, unreported) }
+    }
+
+    /// # Safety
+    ///
+    /// The task's body has ended or been discarded, and the frame is the one that `run_in` returned.
+    #[inline(never)]
+    unsafe fn after_body(
+        &self,
+        mut task: Task,
+        mut frame: Option<NonNull<Frame>>,
+        unreported: &mut Unreported,
+    ) -> Option<Task> {
+        // SAFETY: the frame is from the free lists. A detached task is counted as a second subtree, for its
+        // descendants.
         unsafe {
-            if flags.contains(Flags::DETACHED) {
+            if task.flags.contains(Flags::DETACHED) {
                 let subtree = Subtree::new(task.parent());
                 match frame.take() {
                     Some(frame) => self.close(frame, subtree),

@@ -1,16 +1,14 @@
 //! Each member's free lists, from which all records of tasks come.
 //!
 //! A block goes back to the member that allocated it, so that a producer's memory does not drift to
-//! its consumers. Other threads push onto a second list, which the owner takes whole. As nobody pops
-//! single blocks from that one, a recycled address does no harm.
+//! its consumers. Other threads push onto an [`Inbox`], which the owner takes whole.
 
 use core::alloc::Layout;
 use core::num::NonZeroU8;
 use core::ptr::{self, NonNull};
 
-use bomp_backend::__private::sync::{
-    Acquire, AtomicPtr, CachePadded, Cell, Relaxed, Release, prefetch,
-};
+use bomp_backend::__private::Inbox;
+use bomp_backend::__private::sync::{CachePadded, Cell, prefetch};
 use bomp_backend::State;
 
 use crate::memory::NodeAllocator;
@@ -105,7 +103,7 @@ pub(super) struct FreeLists {
     free: [Cell<Next>; CLASSES],
     /// Bytes that have been allocated and not freed, wherever they are.
     allocated: Cell<usize>,
-    returned: CachePadded<[AtomicPtr<u8>; CLASSES]>,
+    returned: CachePadded<[Inbox<u8>; CLASSES]>,
 }
 
 impl FreeLists {
@@ -144,13 +142,9 @@ impl FreeLists {
     /// Fills an empty list with what has been returned, if anything has.
     fn collect(&self, class: Class) -> bool {
         debug_assert!(self.free[class.index()].get().is_none());
-        let returned = &self.returned[class.index()];
-        let is_any = !returned.load(Relaxed).is_null();
-        if is_any {
-            // Pairs with the Release in `push_shared`.
-            self.free[class.index()].set(NonNull::new(returned.swap(ptr::null_mut(), Acquire)));
-        }
-        is_any
+        let returned = NonNull::new(self.returned[class.index()].take_all());
+        self.free[class.index()].set(returned);
+        returned.is_some()
     }
 
     /// For the owner: takes back its own blocks.
@@ -163,9 +157,8 @@ impl FreeLists {
     /// For any thread: gives the owner back its blocks.
     #[inline]
     pub(super) fn push_shared(&self, blocks: Blocks) {
-        let link = |head: *mut u8| Some(blocks.link_to(NonNull::new(head)).as_ptr());
-        // Pairs with the Acquire in `collect`.
-        let _ = self.returned[blocks.class.index()].fetch_update(Release, Relaxed, link);
+        self.returned[blocks.class.index()]
+            .push(blocks.first, |next| _ = blocks.link_to(NonNull::new(next)));
     }
 
     /// For the owner: gives the memory of a burst of tasks back.

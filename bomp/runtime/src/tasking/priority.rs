@@ -11,7 +11,7 @@ use core::marker::PhantomData;
 use core::ops::RangeInclusive;
 use core::ptr::NonNull;
 
-use bomp_backend::__private::sync::{AtomicUsize, Relaxed, SeqCst};
+use bomp_backend::__private::sync::{AtomicUsize, BEFORE_FENCE, Relaxed};
 use bomp_backend::{Lock, State};
 
 use super::handle::Handle;
@@ -171,7 +171,7 @@ impl<T: Handle<Ranked>> PriorityQueue<T> {
         node.get().below[0].set(None);
         self.root.set(Some(insert(self.root.get(), node.with_child(1, None))));
         // A look for sleepers follows.
-        self.len.fetch_add(1, SeqCst);
+        self.len.fetch_add(1, BEFORE_FENCE);
     }
 
     /// Takes the most urgent task of all if it is `wanted`, and otherwise the most urgent that is

@@ -2,14 +2,14 @@
 
 use core::time::Duration;
 
-use bomp_backend::__private::sync::{Relaxed, SeqCst};
+use bomp_backend::__private::sync::{BEFORE_FENCE, Relaxed};
 
 use super::complete::Unreported;
 use super::constraint::{Constraint, Stall};
 use super::count::Count;
 use super::depend::Dependent;
 use super::deque::Scan;
-use super::frame::Flags;
+use super::frame::{Flags, Frame};
 use super::group::Group;
 use super::state::{Mode, Tasking};
 use super::task::{Header, Task};
@@ -50,7 +50,7 @@ impl Tasking<'_> {
     pub(super) fn start_scheduler(&self) {
         self.set_mode(Mode::UNUSED, false);
         if !self.team.is_in_use() {
-            self.team.scheduler.swap(schedule as Scheduler as *mut (), SeqCst);
+            self.team.scheduler.swap(schedule as Scheduler as *mut (), BEFORE_FENCE);
             if self.team.sleepers.size() > 1 {
                 self.team.region.on_first_task(self.index.into());
             }
@@ -141,8 +141,15 @@ impl Tasking<'_> {
         let frame = self.frame();
         frame.is_waiting.store(true, Relaxed);
         if !self.run_newest(&frame.children, |task| task.parent == frame.into()) {
-            self.run_until(Constraint::Children(frame), &|| frame.children.get() == 0, None);
+            return self.wait_for_other_children(frame);
         }
+        frame.is_waiting.store(false, Relaxed);
+    }
+
+    /// Apart, so that a recursive program does not have both on its stack at each level.
+    #[inline(never)]
+    fn wait_for_other_children(&self, frame: &Frame) {
+        self.run_until(Constraint::Children(frame), &|| frame.children.get() == 0, None);
         frame.is_waiting.store(false, Relaxed);
     }
 
@@ -217,38 +224,63 @@ impl Tasking<'_> {
     /// Runs tasks until `done`. After each sleep it calls `watch`.
     #[inline(never)]
     fn run_until(&self, constraint: Constraint<'_>, done: Condition<'_>, watch: Watch<'_>) {
-        let (mut search, mut spinner) = (self.search(constraint), self.team.sleepers.spinner());
-        let (mut unreported, mut next) = (Unreported::default(), None);
-        let (mut gap, mut pause, mut sleeps) = (0, 0, 0);
+        let (mut search, mut unreported, mut next) =
+            (self.search(constraint), Unreported::default(), None);
         while !done() {
-            let mut found = next.take().or_else(|| self.find_near(&mut search, pause == 0));
-            if found.is_none() {
-                unreported.report(self);
-                if pause == 0 {
-                    found = self.steal(constraint).or_else(|| self.find_wider(&mut search, sleeps));
-                    gap = (2 * gap + 1).min(LONGEST_GAP);
-                    pause = gap;
-                } else if spinner.spin() {
-                    pause -= 1;
-                } else {
-                    found = self.sleep(constraint, done, sleeps);
-                    (pause, sleeps) = (0, (sleeps + 1).min(LONG_STALL));
-                    watch.inspect(|watch| watch());
-                }
-            }
-            if let Some(task) = found {
-                next = self.execute(task, &mut unreported);
-                if let Some(other) = next.take_if(|next| !constraint.admits(next)) {
-                    self.completer().enqueue(other);
-                }
-                (gap, pause, sleeps) = (0, 0, 0);
-                spinner.restart();
+            let at_hand = next.take().or_else(|| self.take_newest(&mut search));
+            let Some(task) =
+                at_hand.or_else(|| self.wait_for_task(&mut search, &mut unreported, done, watch))
+            else {
+                break;
+            };
+            next = self.execute(task, &mut unreported);
+            if let Some(other) = next.take_if(|next| !search.constraint.admits(next)) {
+                self.completer().enqueue(other);
             }
         }
         unreported.report(self);
         if let Some(task) = next {
             self.completer().enqueue(task);
         }
+    }
+
+    /// The quick part of [`find_near`](Self::find_near).
+    #[inline(always)]
+    fn take_newest(&self, search: &mut Search<'_>) -> Option<Task> {
+        let Search { constraint, scan } = search;
+        let take = || self.deque.take(self.state, scan, &|task| constraint.admits(task));
+        (self.team.shared.priorities.len() == 0).then(take)?
+    }
+
+    /// Looks for a task, spins and sleeps, until there is one or the wait is `done`.
+    #[inline(never)]
+    fn wait_for_task(
+        &self,
+        search: &mut Search<'_>,
+        unreported: &mut Unreported,
+        done: Condition<'_>,
+        watch: Watch<'_>,
+    ) -> Option<Task> {
+        let mut spinner = self.team.sleepers.spinner();
+        let (mut gap, mut pause, mut sleeps) = (0, 0, 0);
+        let mut found = self.find_near(search);
+        if found.is_none() {
+            unreported.report(self);
+        }
+        while found.is_none() && !done() {
+            if pause == 0 {
+                found = self.find(search).or_else(|| self.find_wider(search, sleeps));
+                gap = (2 * gap + 1).min(LONGEST_GAP);
+                pause = gap;
+            } else if spinner.spin() {
+                pause -= 1;
+            } else {
+                found = self.sleep(search.constraint, done, sleeps);
+                (pause, sleeps) = (0, (sleeps + 1).min(LONG_STALL));
+                watch.inspect(|watch| watch());
+            }
+        }
+        found
     }
 
     /// Takes a task that a wait is not known to need, if it is time to.
@@ -297,15 +329,14 @@ impl Tasking<'_> {
         found
     }
 
-    #[inline(never)]
     fn find(&self, search: &mut Search<'_>) -> Option<Task> {
-        self.find_near(search, true).or_else(|| self.steal(search.constraint))
+        self.find_near(search).or_else(|| self.steal(search.constraint))
     }
 
-    /// Takes a task from the team's queues or the member's own, if it is time to look.
-    #[inline(always)]
-    fn find_near(&self, search: &mut Search<'_>, is_due: bool) -> Option<Task> {
-        let constraint = is_due.then_some(search.constraint)?;
+    /// Takes a task from the team's queues or the member's own.
+    #[inline(never)]
+    fn find_near(&self, search: &mut Search<'_>) -> Option<Task> {
+        let constraint = search.constraint;
         self.take_urgent(constraint)
             .or_else(|| {
                 self.deque.take(self.state, &mut search.scan, &|task| constraint.admits(task))

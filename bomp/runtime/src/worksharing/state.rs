@@ -2,7 +2,9 @@
 
 use core::alloc::Layout;
 
-use bomp_backend::__private::sync::{Acquire, AtomicBool, CachePadded, Cell, Relaxed, SeqCst};
+use bomp_backend::__private::sync::{
+    Acquire, AtomicBool, BEFORE_FENCE, CachePadded, Cell, Relaxed, Release,
+};
 use bomp_backend::{ScheduleKind, State};
 
 use super::dynamic::Dynamic;
@@ -145,8 +147,8 @@ impl<'team> Worksharing<'team> {
     #[cold]
     pub(crate) fn leave(&self) {
         // Pairs with the Acquire in `is_absent`.
-        self.has_left.swap(true, SeqCst);
-        self.team.has_absentees.swap(true, SeqCst);
+        self.has_left.store(true, Release);
+        self.team.has_absentees.swap(true, BEFORE_FENCE);
         self.team.sleepers.notify_all();
     }
 

@@ -134,3 +134,22 @@ fn loom_the_owner_can_take_a_task_out_of_turn() {
         });
     });
 }
+
+#[cfg(loom)]
+#[test]
+fn loom_a_thief_sees_a_task_that_has_taken_the_place_of_another() {
+    bomp_backend::__private::model([3, 4], |state| {
+        let deque = std::rc::Rc::new(Numbers::new());
+        push(&deque, state, 0);
+        let other = deque.clone();
+        let thief = loom::thread::spawn(move || steal(&other, state));
+        let mut taken = drain(&deque, state);
+        push(&deque, state, 1);
+        taken.extend(thief.join().unwrap());
+        taken.extend(drain(&deque, state));
+        taken.sort_unstable();
+        assert_eq!(taken, [0, 1]);
+        // SAFETY: the thief has ended.
+        unsafe { deque.free(state) };
+    });
+}
