@@ -1,4 +1,4 @@
-//! `cargo xtask test`: a stage for each package, for each file of `xtask/tests`, and a few more.
+//! `cargo xtask test`: a stage for each package, for each test of `bomp/tests` and `xtask`, and a few more.
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
@@ -42,6 +42,8 @@ pub fn run(options: &Options) -> Result<()> {
             stages.push(Stage::new(name, move || {
                 test(sh, name, &["--lib"]).and(test(sh, name, &["--doc"]))
             }));
+        }
+        if [env!("CARGO_PKG_NAME"), "bomp-tests"].contains(&name.as_str()) {
             stages.extend(package.targets("test").map(|file| {
                 Stage::new(file, move || {
                     let args = [vec!["--test".into(), file.into()], conda_args(file, conda)?];
@@ -131,7 +133,7 @@ fn thread_sanitizer(sh: &Shell, is_full: bool) -> Result<()> {
     cmd!(
         sh,
         "gcc -O1 -g -Wp,-fopenmp,-fsanitize=thread -Ibomp/omp/include -Ibomp/embed/include
-            xtask/tests/programs/stress.c xtask/tests/programs/full_port.c {library}
+            bomp/tests/programs/stress.c bomp/tests/programs/full_port.c {library}
             -Wl,--whole-archive {sanitizer} -Wl,--no-whole-archive -lm -o {program}"
     )
     .run()?;

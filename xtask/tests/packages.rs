@@ -41,6 +41,18 @@ fn dependencies_point_one_way() -> Result<()> {
     Ok(())
 }
 
+/// Cargo does not find them by itself there, and one that it does not know would never run.
+#[test]
+fn every_file_of_the_runtimes_tests_is_in_its_manifest() -> Result<()> {
+    let package = packages()?.into_iter().find(|package| package.name == "bomp-tests").unwrap();
+    for file in shell()?.read_dir("bomp/tests")? {
+        if let Some(name) = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".rs")) {
+            assert!(package.targets("test").any(|target| target == name), "{name}");
+        }
+    }
+    Ok(())
+}
+
 /// A shell in `top`, with a repository of the checkout's files in `top/keel`.
 fn outside(top: &Path) -> Result<Shell> {
     let sh = shell()?;

@@ -81,8 +81,8 @@ fn the_runtimes_use_of_the_stack_is_bounded() {
 }
 
 fn xtask_run(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
-    command.arg("run").args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = Command::new(env!("CARGO"));
+    command.args(["xtask", "run"]).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
 

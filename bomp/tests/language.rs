@@ -57,7 +57,7 @@ fn the_default_allocator_takes_traits_from_its_setting() {
 
 #[test]
 fn the_header_serves_cxx_containers_and_hinted_locks_link() {
-    let source = root().join("xtask/tests/programs/containers.cc");
+    let source = root().join("bomp/tests/programs/containers.cc");
     let mut compiler = KEEL.compiler("g++");
     compiler.args(["-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror"]).arg(source);
     link(&mut compiler).pass(&KEEL, &Launch::default());

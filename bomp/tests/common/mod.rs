@@ -22,9 +22,9 @@ pub const EXAMPLES: [(&str, &str); 6] = [
     ("cholesky", "128"),
 ];
 
-/// A file of `xtask/tests/programs`, or else of `bomp/examples`.
+/// A file of `bomp/tests/programs`, or else of `bomp/examples`.
 pub fn source(name: &str) -> String {
-    let paths = ["xtask/tests/programs", "bomp/examples"]
+    let paths = ["bomp/tests/programs", "bomp/examples"]
         .map(|place| root().join(place).join(name).with_extension("c"));
     paths.iter().find(|path| path.exists()).expect(name).display().to_string()
 }
