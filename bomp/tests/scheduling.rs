@@ -100,7 +100,7 @@ fn a_task_may_have_any_number_of_dependences_of_any_kinds() {
 }
 
 #[test]
-fn dynamic_chunks_go_forward_and_none_waits_while_a_thread_is_free() {
+fn dynamic_chunks_go_forward_and_costly_ones_are_shared_out() {
     for case in ["forward", "spread"] {
         on_libgomp("chunks", &launch(case, 2)).success().unwrap();
         passes(&CHUNKS, case, &[2, 5]);

@@ -18,7 +18,7 @@ fn start<V: Variable>(
     let space = Space::up_to(counts.first().map_or(0, |count| count.size()));
     let construct = coded(space, schedule, chunk, Order::Doacross);
     loops::begin_doacross(member, &construct, counts.len(), &|level| counts[level].size());
-    next(member, first, end)
+    next(first, end)
 }
 
 macro_rules! starts {

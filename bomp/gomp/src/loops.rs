@@ -2,12 +2,12 @@
 
 use core::ffi::{c_long, c_uint, c_ulonglong, c_void};
 
-use bomp::__private::{Body, Loop, Member, Order, Region, Space, loops, parallel};
+use bomp::__private::{Body, Loop, Order, Region, Space, loops, parallel};
 use bomp::backend::ScheduleKind::{self, Dynamic, Guided, Static};
 
 use crate::parallel::region;
 use crate::reductions::Description;
-use crate::{Flag, here};
+use crate::{Flag, here, known_thread};
 
 /// The type of a loop's variable.
 pub(crate) trait Variable: Copy {
@@ -60,30 +60,22 @@ pub(crate) fn coded(space: Space, schedule: c_long, chunk: u64, order: Order) ->
 
 /// Gives the thread its next chunk, if there is one.
 #[inline(always)]
-pub(crate) fn next<V: Variable>(member: &Member, first: &mut V, end: &mut V) -> bool {
-    /// No chunk has this number.
-    const UNCLAIMED: usize = usize::MAX;
+pub(crate) fn next<V: Variable>(first: &mut V, end: &mut V) -> bool {
     #[inline(never)]
-    extern "C" fn slowly<V: Variable>(
-        first: &mut V,
-        end: &mut V,
-        member: &Member,
-        claim: usize,
-    ) -> bool {
-        let chunk = loops::next_slowly(member, Some(claim).filter(|&claim| claim != UNCLAIMED));
+    extern "C" fn claim<V: Variable>(first: &mut V, end: &mut V) -> bool {
+        let chunk = loops::claim(here());
         chunk.map(|chunk| (*first, *end) = (V::narrow(chunk.start), V::narrow(chunk.end))).is_some()
     }
-    match loops::next_quickly(member) {
-        Ok(chunk) => (*first, *end) = (V::narrow(chunk.start), V::narrow(chunk.end)),
-        Err(claim) => return slowly(first, end, member, claim.unwrap_or(UNCLAIMED)),
-    }
+    let Some(chunk) = known_thread().and_then(|thread| loops::take(thread.active())) else {
+        return claim(first, end);
+    };
+    (*first, *end) = (V::narrow(chunk.start), V::narrow(chunk.end));
     true
 }
 
 fn start<V: Variable>(construct: &Loop, first: &mut V, end: &mut V) -> bool {
-    let member = here();
-    loops::begin(member, construct);
-    next(member, first, end)
+    loops::begin(here(), construct);
+    next(first, end)
 }
 
 /// Sets up what a construct may need besides its iterations. `memory` holds a size at first.
@@ -131,10 +123,10 @@ macro_rules! schedules {
                 start(&Loop { space, kind: $kind, chunk, order: Order::$order }, first, end)
             }
 
-            fn $next(first: &mut c_long, end: &mut c_long) -> bool { next(here(), first, end) }
+            fn $next(first: &mut c_long, end: &mut c_long) -> bool { next(first, end) }
 
             fn $next_ull(first: &mut c_ulonglong, end: &mut c_ulonglong) -> bool {
-                next(here(), first, end)
+                next(first, end)
             }
         }
         schedules!(@combined $kind, $order, ($($chunk)?): $($parallel $($old)?)?);

@@ -72,13 +72,13 @@ entries! {
 
     fn GOMP_single_copy_end(data: *mut c_void) { parallel::broadcast(here(), data) }
 
-    fn GOMP_critical_start() { locks::set(locking_thread(), state().critical_lock(), state) }
+    fn GOMP_critical_start() { locks::set(known_thread(), state().critical_lock(), state, locking_thread) }
     fn GOMP_critical_end() { locks::unset(known_thread(), state().critical_lock(), state) }
     fn GOMP_atomic_start() { state().atomic_lock().acquire(|| state()) }
     fn GOMP_atomic_end() { state().atomic_lock().release(|| state()) }
 
     // GCC gives each name a zeroed pointer, in which there is room for the lock itself.
-    fn GOMP_critical_name_start(lock: &Lock) { locks::set(locking_thread(), lock, state) }
+    fn GOMP_critical_name_start(lock: &Lock) { locks::set(known_thread(), lock, state, locking_thread) }
     fn GOMP_critical_name_end(lock: *const Lock) { locks::unset(known_thread(), lock, state) }
 
     fn GOMP_cancellation_point(which: c_int) -> bool { cancel::is_active(here(), construct(which)) }

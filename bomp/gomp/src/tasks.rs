@@ -143,6 +143,26 @@ unsafe extern "C" fn plain_task(
     align: c_long,
 ) {
     // SAFETY: they are GCC's, and there is no constructor.
+    unsafe {
+        let closure = Template { body, data, construct: None, size, align }.closure();
+        if task::try_defer(member, closure, |_| {}).is_err() {
+            refused_task(body, data, member, size, align);
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for `plain_task`.
+#[inline(never)]
+unsafe extern "C" fn refused_task(
+    body: Body,
+    data: *mut c_void,
+    member: &Member,
+    size: c_long,
+    align: c_long,
+) {
+    // SAFETY: they are GCC's, and there is no constructor.
     task::spawn_refused(member, unsafe {
         Template { body, data, construct: None, size, align }.closure()
     });
@@ -263,7 +283,7 @@ entries! {
         };
         if !is_deferrable.get() {
             undeferred_task(body, data, member, size, align);
-        } else if task::try_defer(member, Template { body, data, construct, size, align }.closure(), |_| {}).is_err() {
+        } else if task::try_inline(member, Template { body, data, construct, size, align }.closure()).is_err() {
             plain_task(body, data, member, size, align);
         }
     }

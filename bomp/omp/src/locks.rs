@@ -14,7 +14,7 @@ entries! {
     fn omp_init_lock(lock: *mut Lock) { lock.write(Lock::new()) }
     fn omp_init_lock_with_hint(lock: *mut Lock, _: c_int) { omp_init_lock(lock) }
     fn omp_destroy_lock(_: *mut Lock) {}
-    fn omp_set_lock(lock: *mut Lock) { locks::set(locking_thread(), &*lock, state) }
+    fn omp_set_lock(lock: *mut Lock) { locks::set(known_thread(), &*lock, state, locking_thread) }
     fn omp_unset_lock(lock: *mut Lock) { locks::unset(known_thread(), lock, state) }
     fn omp_test_lock(lock: *mut Lock) -> c_int { locks::test(locking_thread(), &*lock).into() }
 

@@ -34,20 +34,29 @@ static void forward(void) {
     assert(final == COUNT - 1 && sum == 3L * COUNT * (COUNT - 1) / 2);
 }
 
-/* Among trivial iterations are runs of costly ones, one for each thread. They end only if they are
- * all under way together, so no chunk may wait behind another while a thread is free. */
+static void meet(atomic_int *arrived, int size) {
+    for (++*arrived; *arrived < size;)
+        usleep(100);
+}
+
+/* Costly iterations are shared out, wherever they stand among trivial ones. Some end only if they
+ * are all under way together: at the start, at the end, and among iterations that are not tiny. */
 static void spread(void) {
-    atomic_int arrived[8] = {0};
+    enum { COSTLY = 800, MIDDLE = COUNT / 2 };
+    atomic_int arrived[3] = {0};
 #pragma omp parallel
     {
-        int size = omp_get_num_threads();
+        int size = omp_get_num_threads(), own = 0;
 #pragma omp for schedule(dynamic)
         for (int i = 0; i < COUNT; i++) {
-            int run = i / (COUNT / 8), offset = i % (COUNT / 8) - run * (COUNT / 8 - size) / 7;
-            if (offset >= 0 && offset < size)
-                for (arrived[run]++; arrived[run] < size;)
-                    usleep(100);
+            if (i < size || i >= COUNT - size)
+                meet(&arrived[i >= size], size);
+            else if (i >= MIDDLE && i < MIDDLE + COSTLY * size)
+                usleep(200), own++;
+            else if (i >= MIDDLE && i < MIDDLE + COSTLY * size + size)
+                meet(&arrived[2], size);
         }
+        assert(own < COSTLY * size * 9 / 10);
     }
 }
 

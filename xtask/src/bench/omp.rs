@@ -62,6 +62,9 @@ pub(super) struct Options {
     /// Draw the constructs in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Also run the libgomp.so.1 in this directory, such as another build of Keel, and compare with it
+    #[arg(long, value_name = "DIRECTORY")]
+    against: Option<PathBuf>,
 }
 
 /// A process that spins on one core until this is dropped.
@@ -81,16 +84,23 @@ impl Drop for Hog {
 
 struct Bench<'a> {
     options: &'a Options,
-    runtimes: [Toolchain; 4],
+    /// Those of [`RUNTIMES`], and then any that is given to compare with.
+    runtimes: Vec<Toolchain>,
     constructs: PathBuf,
 }
 
-fn runtimes() -> Result<[Toolchain; 4]> {
+fn runtimes(options: &Options) -> Result<Vec<Toolchain>> {
     let (newest, llvm) = (
         Toolchain::installed("libgomp16", "libgomp.so")?,
         Toolchain::installed("libomp", "libomp.so")?,
     );
-    Ok([Board::Host.prepare()?, Toolchain::peer(None), newest, llvm])
+    let mut all = vec![Board::Host.prepare()?, Toolchain::peer(None), newest, llvm];
+    if let Some(directory) = &options.against {
+        let library = directory.join(crate::dist::SONAME);
+        ensure!(library.exists(), "there is no {}", library.display());
+        all.push(Toolchain::peer(Some(directory.canonicalize()?)));
+    }
+    Ok(all)
 }
 
 /// How many times faster Keel is than the best of the others.
@@ -98,7 +108,12 @@ fn lead(times: &[f64]) -> f64 {
     times[1..RUNTIMES.len()].iter().copied().fold(f64::INFINITY, f64::min) / times[0]
 }
 
-fn heading(title: &str, last: &str) {
+fn heading(options: &Options, title: &str, last: &str) {
+    let last = if options.against.is_some() {
+        &last.replacen("Lead", "Lead | Keel over the other", 1)
+    } else {
+        last
+    };
     println!("\n| {title} | {} | {last} |", RUNTIMES.join(" | "));
     println!("|---|{}", "--:|".repeat(RUNTIMES.len() + last.split('|').count()));
 }
@@ -109,7 +124,10 @@ fn figure(value: f64) -> String {
 
 fn row(title: &str, times: &[f64]) -> String {
     let figures: Vec<String> = times[..RUNTIMES.len()].iter().map(|&time| figure(time)).collect();
-    format!("| {title} | {} | {:.2} |", figures.join(" | "), lead(times))
+    let against = times
+        .get(RUNTIMES.len())
+        .map_or(String::new(), |other| format!(" {:.2} |", times[0] / other));
+    format!("| {title} | {} | {:.2} |{against}", figures.join(" | "), lead(times))
 }
 
 /// The order of a round. Each goes first as often as any other.
@@ -171,15 +189,15 @@ impl Bench<'_> {
             ensure!(self.options.chart.is_none(), "no construct was chosen, so none can be drawn");
             return Ok(());
         }
-        heading("Construct, in ns", "Lead | Floor");
+        heading(self.options, "Construct, in ns", "Lead | Floor");
         let mut leads = Vec::new();
         for (name, title, floor) in rows {
-            let times = self.medians(RUNTIMES.len() + usize::from(floor.is_some()), |index| {
-                let floor = floor.filter(|_| index == RUNTIMES.len());
-                self.nanos(index % RUNTIMES.len(), floor.unwrap_or(name))
+            let count = self.runtimes.len();
+            let times = self.medians(count + usize::from(floor.is_some()), |index| {
+                self.nanos(index % count, floor.filter(|_| index == count).unwrap_or(name))
             })?;
-            let floor = times.get(RUNTIMES.len()).map_or(String::new(), |&time| figure(time));
-            println!("{} {floor} |", row(title, &times));
+            let floor = times.get(count).map_or(String::new(), |&time| figure(time));
+            println!("{} {floor} |", row(title, &times[..count]));
             leads.push((title, lead(&times)));
         }
         let logs = leads.iter().map(|(_, lead)| lead.min(CAP).ln());
@@ -192,7 +210,7 @@ impl Bench<'_> {
     }
 
     fn programs(&self) -> Result<()> {
-        heading("Program, in ms", "Lead");
+        heading(self.options, "Program, in ms", "Lead");
         for (name, size, is_disturbed) in PROGRAMS {
             let title = format!(
                 "{name}.c {size}{}",
@@ -208,19 +226,19 @@ impl Bench<'_> {
                         self.runtimes[index].capture(&program, &Launch::default().arg(size))?;
                     Ok(seconds(&finished.success()?)? * 1e3)
                 };
-                let mut samples = RUNTIMES.map(|_| Vec::new());
+                let mut samples = vec![Vec::new(); self.runtimes.len()];
                 for round in 0..RUNS_A_ROUND * self.rounds() {
-                    for index in turns(round, RUNTIMES.len()) {
+                    for index in turns(round, samples.len()) {
                         samples[index].push(run(index)?);
                     }
                 }
                 // The host's other work only ever adds time, and more than the runtimes differ by.
                 // Beside a busy process, though, bad luck is what is being measured.
-                let times = samples.map(|mut runs| {
+                let times = samples.into_iter().map(|mut runs| {
                     runs.sort_by(f64::total_cmp);
                     runs[runs.len() / if is_disturbed { 2 } else { 10 }]
                 });
-                println!("{}", row(&title, &times));
+                println!("{}", row(&title, &Vec::from_iter(times)));
             }
         }
         Ok(())
@@ -239,8 +257,11 @@ impl Bench<'_> {
 
 pub(super) fn run(options: &Options) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let bench =
-        Bench { options, runtimes: runtimes()?, constructs: scratch.path().join("constructs") };
+    let bench = Bench {
+        options,
+        runtimes: runtimes(options)?,
+        constructs: scratch.path().join("constructs"),
+    };
     bench.runtimes[0].build(&[root().join("bomp/bench/constructs.c")], &bench.constructs)?;
     let is_set = |(name, _): &(String, String)| {
         ["OMP_", "GOMP_", "KMP_"].iter().any(|p| name.starts_with(p))

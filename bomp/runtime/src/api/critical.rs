@@ -10,7 +10,7 @@ use crate::install::{attached_thread, current, runtime};
 pub fn critical<R>(body: impl FnOnce() -> R) -> R {
     let state = runtime().state();
     let thread = if cfg!(feature = "std") { Some(current().thread()) } else { attached_thread() };
-    locks::set(thread, state.critical_lock(), || state);
+    locks::set(thread, state.critical_lock(), || state, || thread);
     // SAFETY: it has just been set, and is unset once, when `body` has ended.
     let _unset = Finally(|| unsafe { locks::unset(thread, state.critical_lock(), || state) });
     body()

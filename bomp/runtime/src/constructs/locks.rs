@@ -15,23 +15,36 @@ fn acquired(thread: Option<&ThreadRecord>) {
     raise(Event::Begin(Activity::Exclusion));
 }
 
-#[inline(always)]
 fn released(thread: Option<&ThreadRecord>) {
-    #[cold]
-    fn run_postponed(thread: &ThreadRecord) {
-        thread.active().tasking.run_initial_tasks();
-    }
     raise(Event::End(Activity::Exclusion));
-    if let Some(thread) = thread.filter(|thread| thread.native.locks.remove()) {
-        run_postponed(thread);
+    if let Some(thread) = thread.filter(|thread| thread.native.locks.remove_slowly()) {
+        thread.active().tasking.run_initial_tasks();
     }
 }
 
-/// Waits for a lock, or enters a `critical` section.
+/// Waits for a lock, or enters a `critical` section. With no record at hand, it asks `find` for one.
 #[inline(always)]
-pub fn set(thread: Option<&ThreadRecord>, lock: &Lock, state: impl FnOnce() -> &'static State) {
-    lock.acquire(|| state());
-    acquired(thread);
+pub fn set(
+    thread: Option<&ThreadRecord>,
+    lock: &Lock,
+    state: impl FnOnce() -> &'static State,
+    find: impl FnOnce() -> Option<&'static ThreadRecord>,
+) {
+    #[inline(never)]
+    fn slowly(
+        lock: &Lock,
+        state: impl FnOnce() -> &'static State,
+        find: impl FnOnce() -> Option<&'static ThreadRecord>,
+    ) {
+        let thread = find();
+        lock.acquire(|| state());
+        acquired(thread);
+    }
+    if thread.is_some() && lock.try_acquire() {
+        acquired(thread)
+    } else {
+        slowly(lock, state, find)
+    }
 }
 
 /// Takes a lock if that needs no wait.
@@ -57,9 +70,24 @@ pub unsafe fn unset(
     lock: *const Lock,
     state: impl FnOnce() -> &'static State,
 ) {
+    #[inline(never)]
+    unsafe fn slowly(
+        thread: Option<&ThreadRecord>,
+        lock: *const Lock,
+        state: impl FnOnce() -> &'static State,
+    ) {
+        // SAFETY: its one caller passes on its own arguments.
+        unsafe { (*lock).release(|| state()) };
+        released(thread);
+    }
     // SAFETY: a lock that is held exists, and the rest is the same condition.
-    unsafe { (*lock).release(|| state()) };
-    released(thread);
+    unsafe {
+        if !thread.is_some_and(|thread| thread.native.locks.try_remove()) {
+            return slowly(thread, lock, state);
+        }
+        (*lock).release(|| state());
+    }
+    raise(Event::End(Activity::Exclusion));
 }
 
 /// Who a nest lock belongs to.

@@ -29,19 +29,19 @@ pub fn begin_doacross(
 /// The thread's next chunk, if there is one.
 #[inline(always)]
 pub fn next(member: &Member) -> Option<Chunk> {
-    next_quickly(member).map_or_else(|claim| next_slowly(member, claim), Some)
+    take(member).or_else(|| claim(member))
 }
 
-/// The part of [`next`] that makes no call. If it fails, its error must go to [`next_slowly`].
+/// The part of [`next`] that makes no call: a chunk that the thread has claimed ahead.
 #[inline(always)]
-pub fn next_quickly(member: &Member) -> Result<Chunk, Option<usize>> {
-    member.worksharing.next_chunk_quickly()
+pub fn take(member: &Member) -> Option<Chunk> {
+    member.worksharing.take_chunk()
 }
 
-/// The rest of [`next`].
+/// The rest of [`next`], for when [`take`] has none.
 #[inline]
-pub fn next_slowly(member: &Member, claim: Option<usize>) -> Option<Chunk> {
-    member.worksharing.next_chunk_slowly(claim)
+pub fn claim(member: &Member) -> Option<Chunk> {
+    member.worksharing.claim_chunk()
 }
 
 /// Leaves a loop, without waiting.

@@ -12,9 +12,18 @@ use crate::tasking::{self, Body, Clauses, Closure, Dependences, NewTask, Reducti
 /// Makes a task with no clauses.
 #[inline(always)]
 pub fn spawn_plain(member: &Member, closure: Closure) {
-    if let Err(closure) = try_defer(member, closure, |_| {}) {
+    if let Err(closure) =
+        try_inline(member, closure).or_else(|closure| try_defer(member, closure, |_| {}))
+    {
         spawn_refused(member, closure);
     }
+}
+
+/// The part of [`spawn_plain`] for a task that runs inline in another. If it gives the closure back, the task has not
+/// been made.
+#[inline(always)]
+pub fn try_inline(member: &Member, closure: Closure) -> Result<(), Closure> {
+    member.tasking.try_inline(closure, || raise(Event::TaskCreate))
 }
 
 /// The part of [`spawn_plain`] that makes no call, in which `amend` may change the copy of the data. If it
@@ -32,7 +41,7 @@ pub fn try_defer(
 }
 
 /// The rest of [`spawn_plain`].
-#[inline(always)]
+#[inline]
 pub fn spawn_refused(member: &Member, closure: Closure) {
     raise(Event::TaskCreate);
     member.tasking.spawn_plain(closure);

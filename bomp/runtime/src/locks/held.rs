@@ -38,19 +38,15 @@ impl HeldLocks {
         self.0.set(self.0.get().wrapping_add(1));
     }
 
-    /// Counts an unlock. Returns true if it was the last, and tasks were postponed until then.
+    /// Counts an unlock, unless that takes [`remove_slowly`](Self::remove_slowly).
     #[inline(always)]
-    pub(crate) fn remove(&self) -> bool {
+    pub(crate) fn try_remove(&self) -> bool {
         let left = self.0.get().wrapping_sub(1);
-        if left & HAS_POSTPONED != 0 {
-            return self.remove_slowly();
-        }
-        self.0.set(left);
-        false
+        (left & HAS_POSTPONED == 0).then(|| self.0.set(left)).is_some()
     }
 
-    #[cold]
-    fn remove_slowly(&self) -> bool {
+    /// Counts an unlock. Returns true if it was the last, and tasks were postponed until then.
+    pub(crate) fn remove_slowly(&self) -> bool {
         match self.0.get() {
             0 => _ = FOREIGN_UNLOCKS.fetch_add(1, Relaxed),
             count if count == HAS_POSTPONED + 1 => return self.0.replace(0) != 0,
@@ -64,6 +60,12 @@ impl HeldLocks {
         self.0.get() == 0 || self.were_all_unset_elsewhere()
     }
 
+    /// As [`is_empty`](Self::is_empty), but it makes no call, and may say no in error.
+    #[inline(always)]
+    pub(crate) fn is_surely_empty(&self) -> bool {
+        self.0.get() == 0
+    }
+
     #[cold]
     fn were_all_unset_elsewhere(&self) -> bool {
         let held = self.0.get() & !HAS_POSTPONED;
@@ -71,7 +73,7 @@ impl HeldLocks {
         FOREIGN_UNLOCKS.fetch_update(Relaxed, Relaxed, claim).inspect(|_| self.reset()).is_ok()
     }
 
-    /// Has [`remove`](Self::remove) report the last unlock. A lock is held.
+    /// Has [`remove_slowly`](Self::remove_slowly) report the last unlock. A lock is held.
     pub(crate) fn postpone(&self) {
         debug_assert!(self.0.get() != 0);
         self.0.set(self.0.get() | HAS_POSTPONED);

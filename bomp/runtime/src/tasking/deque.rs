@@ -168,6 +168,12 @@ impl<T: Handle<P>, P> Deque<T, P> {
         span(self.end(), self.stop.get()) != 0
     }
 
+    /// Has [`has_known_room`](Self::has_known_room) say no until the next look.
+    #[inline]
+    pub(super) fn forget_room(&self) {
+        self.stop.set(self.end().wrapping_sub(usize::MAX / 4));
+    }
+
     /// Whether there are fewer than `limit` tasks, and memory for another.
     #[inline]
     pub(super) fn is_shorter_than(&self, state: &State, limit: usize) -> bool {

@@ -81,12 +81,29 @@ impl Tasking<'_> {
             // SAFETY: the block is unused, and its class has room for the data. It is counted next.
             let task = unsafe {
                 let task = Task::plain(block, self.header(closure.body(), flags, Some(class)));
-                closure.copy_to(task.data());
+                let data = task.data();
+                task.count();
+                closure.copy_to(data);
+                amend(data);
                 task
             };
-            amend(task.data());
-            task.count();
             self.push(task);
+            return Ok(());
+        }
+        Err(closure)
+    }
+
+    /// Calls `before` and runs a task with no clauses at once, if its parent is running inline and the team is still flooded.
+    /// Otherwise it gives the closure back.
+    #[inline(always)]
+    pub(crate) fn try_inline(
+        &self,
+        closure: Closure,
+        before: impl FnOnce(),
+    ) -> Result<(), Closure> {
+        if self.is(Mode::FRAMELESS) && self.may_go_on_inline() {
+            before();
+            self.run_frameless(closure);
             return Ok(());
         }
         Err(closure)

@@ -46,6 +46,8 @@ pub(crate) struct TeamTasks<'team> {
     /// Null until the region has a task, and then the function that runs them. So a program with no
     /// tasks does not link that.
     pub(super) scheduler: AtomicPtr<()>,
+    /// Zero, or one more than the number of a member whose deque has lately been full. It is only a hint.
+    pub(super) flooded: AtomicU32,
     /// Groups that are cancelled and have not ended, and [`Self::REGION_CANCELLED`].
     pub(super) cancellations: AtomicU32,
     pub(super) shared: CachePadded<Shared>,
@@ -70,6 +72,7 @@ impl<'team> TeamTasks<'team> {
             is_cancellable,
             has_heap: sleepers.state().backend().heap().is_some(),
             scheduler: AtomicPtr::default(),
+            flooded: AtomicU32::new(0),
             cancellations: AtomicU32::new(0),
             shared: CachePadded::new(Shared {
                 priorities,
@@ -102,6 +105,7 @@ impl<'team> TeamTasks<'team> {
     pub(crate) fn end_region(&self) {
         if self.is_in_use() {
             self.scheduler.store(ptr::null_mut(), Relaxed);
+            self.flooded.store(0, Relaxed);
             // One may still be waking the member whose wait it has ended. This pairs with its last
             // update, in `fulfil`.
             while self.shared.fulfilling.load(Acquire) != 0 {
@@ -129,8 +133,8 @@ bitflags::bitflags! {
 pub(super) struct Production {
     /// Tasks until it next looks at how many are incomplete.
     pub(super) countdown: Cell<usize>,
-    /// The bodies of those since it last looked, as far as they fit.
-    pub(super) bodies: Cell<[usize; 4]>,
+    /// Their latest bodies in this region, and how many tasks have had each.
+    pub(super) bodies: [Cell<(usize, u32)>; 4],
 }
 
 /// A member's part. Other threads use only its deque and its free lists.
@@ -144,9 +148,11 @@ pub(crate) struct Tasking<'team> {
     pub(super) epoch: Cell<u32>,
     pub(super) state: &'static State,
     pub(super) team: &'team TeamTasks<'team>,
-    thread: Cell<Option<&'team NativeThread>>,
+    pub(super) thread: Cell<Option<&'team NativeThread>>,
     /// While a task runs inline: the address below which no other may begin to. Otherwise zero.
     pub(super) stack_floor: Cell<usize>,
+    /// The deque that it last found flooded, and the length above which it is.
+    pub(super) flood: Cell<Option<(&'team Deque<Task, Header>, usize)>>,
     /// Whose deque to look in first.
     pub(super) victim: Cell<u32>,
     pub(super) random: Cell<u32>,
@@ -174,6 +180,7 @@ impl<'team> Tasking<'team> {
             team,
             thread: Cell::new(None),
             stack_floor: Cell::new(0),
+            flood: Cell::new(None),
             victim: Cell::new(index + 1),
             random: Cell::new(index),
             yields: Cell::new((0, 0)),
@@ -193,7 +200,7 @@ impl<'team> Tasking<'team> {
         self.mode.set(if is_initial { Mode::UNUSED | Mode::INITIAL } else { Mode::UNUSED });
         self.epoch.set(0);
         self.thread.set(Some(thread));
-        self.yields.set((0, 0));
+        self.flood.set(None);
         self.implicit.set_controls(None);
         update(&self.implicit.mark, self.deque.end());
     }

@@ -9,10 +9,13 @@
 //! | ready | runs it inline, unless the thread holds a lock or has used its budget of stack |
 //! | blocked, or cannot run inline | is held back |
 //!
-//! libgomp runs a task inline once its team has 64 ready for each thread, and libomp once a thread has
-//! 256. The limit here is above both, so no task runs inline that they would have deferred.
+//! The limit is passed when one member's deque is full. The whole team is then *flooded*, until that deque
+//! is down to 64 tasks for each thread. libgomp defers up to that many, so no task runs inline here that it
+//! would have deferred.
 
 use core::ptr::NonNull;
+
+use bomp_backend::__private::sync::{Cell, Relaxed};
 
 use super::constraint::Constraint;
 use super::free_list::Class;
@@ -23,6 +26,8 @@ use crate::native_thread::stack_pointer;
 
 /// Brief sleeps, about 10 ms in all, after which a producer that has seen no progress goes on.
 const STALLED: u32 = if cfg!(loom) { 1 } else { 100 };
+/// Blocked tasks with one body that make it one which is produced in bulk.
+const BULK: u32 = 32;
 /// Tries at an allocation that it would be unwise to do without.
 const PATIENT_TRIES: u32 = 4;
 
@@ -33,10 +38,16 @@ impl Tasking<'_> {
         cfg!(target_pointer_width = "64") && self.team.has_heap
     }
 
+    /// The ready tasks above which libgomp runs new ones inline.
+    #[inline]
+    fn flood_level(&self) -> usize {
+        64 * self.team.sleepers.size() as usize
+    }
+
     /// The most ready tasks in a member's deque.
     #[inline]
     fn ready_limit(&self) -> usize {
-        let least = 64 * self.team.sleepers.size() as usize + 1;
+        let least = self.flood_level() + 1;
         if self.is_roomy() { least.max(1024) } else { least }
     }
 
@@ -56,8 +67,50 @@ impl Tasking<'_> {
         !self.is(Mode::INITIAL)
             && match has_priority {
                 true => self.team.shared.priorities.len() < self.backlog_limit() / 2,
-                false => self.deque.is_shorter_than(self.state, self.ready_limit()),
+                false => !self.is_team_flooded() && self.has_room_in_deque(),
             }
+    }
+
+    #[inline]
+    fn has_room_in_deque(&self) -> bool {
+        let has_room = self.deque.is_shorter_than(self.state, self.ready_limit());
+        if !has_room && self.deque.len() > self.flood_level() {
+            self.team.flooded.store(u32::from(self.index) + 1, Relaxed);
+        }
+        has_room
+    }
+
+    /// Whether a deque that has been full still has enough for the whole team.
+    #[inline]
+    fn is_team_flooded(&self) -> bool {
+        self.is_flood_known() || self.team.flooded.load(Relaxed) != 0 && self.find_flood()
+    }
+
+    #[inline(always)]
+    fn is_flood_known(&self) -> bool {
+        self.flood.get().is_some_and(|(deque, level)| deque.len() > level)
+    }
+
+    #[inline(never)]
+    fn find_flood(&self) -> bool {
+        let index = self.team.flooded.load(Relaxed).checked_sub(1);
+        self.flood
+            .set(index.map(|index| (&self.team.members.member(index).deque, self.flood_level())));
+        let is_flooded = self.is_flood_known();
+        if !is_flooded {
+            self.flood.set(None);
+            self.team.flooded.store(0, Relaxed);
+        }
+        is_flooded
+    }
+
+    /// Whether a task that is itself running inline may do the same with a child, as far as can be told
+    /// with no call.
+    #[inline(always)]
+    pub(super) fn may_go_on_inline(&self) -> bool {
+        self.is_flood_known()
+            && (1..stack_pointer()).contains(&self.stack_floor.get())
+            && self.thread.get().is_some_and(|thread| thread.locks.is_surely_empty())
     }
 
     /// Whether so many tasks are on offer that a function which could be one had better be called.
@@ -111,9 +164,10 @@ impl Tasking<'_> {
     #[inline]
     pub(super) fn hold_back(&self, body: Body) {
         let production = &self.production;
-        let bodies = production.bodies.get();
-        if !bodies.contains(&(body as usize)) {
-            production.bodies.set([body as usize, bodies[0], bodies[1], bodies[2]]);
+        let bodies = &production.bodies;
+        match bodies.iter().find(|known| known.get().0 == body as usize) {
+            Some(known) => known.set((body as usize, known.get().1.saturating_add(1))),
+            None => _ = bodies.iter().fold((body as usize, 1), |newer, known| known.replace(newer)),
         }
         match production.countdown.get() {
             0 => self.wait_for_consumers(),
@@ -129,7 +183,8 @@ impl Tasking<'_> {
     #[cold]
     fn wait_for_consumers(&self) {
         let (frame, limit) = (self.frame(), self.backlog_limit());
-        let bodies = self.production.bodies.take();
+        let in_bulk = |(body, tasks)| if tasks >= BULK { body } else { 0 };
+        let bodies = self.production.bodies.each_ref().map(Cell::get).map(in_bulk);
         let mut search = self.search(Constraint::Bodies(frame, &bodies));
         let patience = if self.team.sleepers.size() == 1 { 0 } else { STALLED };
         let (mut children, mut stalls) = (frame.children.get(), 0);

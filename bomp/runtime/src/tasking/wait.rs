@@ -49,6 +49,8 @@ impl Tasking<'_> {
     #[cold]
     pub(super) fn start_scheduler(&self) {
         self.set_mode(Mode::UNUSED, false);
+        self.yields.set((0, 0));
+        self.production.bodies.iter().for_each(|body| body.set((0, 0)));
         if !self.team.is_in_use() {
             self.team.scheduler.swap(schedule as Scheduler as *mut (), BEFORE_FENCE);
             if self.team.sleepers.size() > 1 {
@@ -377,6 +379,8 @@ impl Tasking<'_> {
                 && let victim = &self.team.members.member(index).deque
                 && let Some(task) = victim.steal(self.state, &self.deque, &admits, siblings)
             {
+                // The victim may be flooded.
+                self.deque.forget_room();
                 // Each thief wakes the next, so that a burst of tasks soon has the whole team.
                 if self.team.sleepers.any_unordered() && self.deque.len() != 0 {
                     self.wake_a_thief();

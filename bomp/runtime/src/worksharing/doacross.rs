@@ -125,6 +125,7 @@ impl Worksharing<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn begin_doacross_chunk(&self, chunk: usize) {
         self.held.set(Some(chunk));
         let Some(nest) = self.nest() else { return };
@@ -133,6 +134,7 @@ impl Worksharing<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn complete_doacross_chunk(&self, chunk: usize) {
         if let Some(nest) = self.nest() {
             self.report(&nest, chunk, self.end_of(&nest, chunk));

@@ -1,164 +1,141 @@
-//! The quick way through a `dynamic` loop.
+//! The chunks of a `dynamic` loop that is not ordered.
 //!
-//! Chunks are claimed one at a time from one counter. Nothing else gives both of the things that
-//! programs count on: that a thread's chunks only go forward, and that no chunk waits while a thread is
-//! free. A thread that had put chunks by could be helped only by one that went backward.
+//! Chunks are claimed from one counter, so each thread's only go forward, which programs count on. Where
+//! they are tiny, moving the counter's line costs more than the work, so a thread claims a *batch*.
 //!
-//! Where chunks are tiny, that costs more in moving the counter's line than the work is worth. So one
-//! thread then takes them in a long batch, with the line in its own cache, while the others *back off*.
-//! Those watch the counter, and join in as soon as it moves more slowly than it did with them: within
-//! microseconds of a costly chunk. A thread that backs off holds no chunk, so none waits for it.
-//!
-//! The counter guards no data, so all accesses are relaxed.
+//! No other thread can help with a batch, as that would take it backward. So batches are small, and are
+//! used only in the middle of a long run of quick chunks. A thread times each. After one that was slow it
+//! claims single chunks again, as it does near the loop's start and end.
 
-use bomp_backend::__private::sync::{AtomicUsize, Cell, Relaxed, spin_loop};
+use bomp_backend::__private::sync::{AtomicUsize, Cell, Relaxed};
 use bomp_backend::State;
 
 use super::plan::{Chunk, Plan};
 
-/// The fewest and the most chunks between two checkpoints, at which a thread reads the clock.
-const SHORTEST_INTERVAL: usize = 64;
-const LONGEST_INTERVAL: usize = 1 << 16;
-/// Nanoseconds for a chunk, from the whole team, above which the counter is not what limits it.
-const TINY_CHUNK: u64 = 200;
-/// Nanoseconds between two looks at the counter: the first, and for each other thread the most.
-const FIRST_PAUSE: u64 = 500;
-const LONGEST_PAUSE: u64 = 4000;
-/// Backing off is not tried in the last so many nanoseconds of a loop.
-const SHORTEST_REST: u64 = 20 * FIRST_PAUSE;
+/// The largest batch where the counter is near, and where it is far.
+const NEAR_BATCH: usize = 16;
+const FAR_BATCH: usize = 128;
+/// Between those, a batch has a chunk for so many nanoseconds that a claim takes.
+const NANOS_A_CHUNK: u64 = 3;
+/// Batches between two timings of a claim.
+const CLAIMS_UNTIMED: u32 = 16;
+/// About the most nanoseconds of work in a batch.
+const BATCH_NANOS: u64 = 1000;
+/// A batch is at most this fraction of the thread's run of quick chunks, and of its share of what is left.
+const FRACTION: usize = 128;
+/// Single chunks between two looks at the clock.
+const INTERVAL: usize = 64;
 
-/// So many chunks in so many nanoseconds; or the counter's value at a time.
-#[derive(Clone, Copy)]
-struct Progress {
-    chunks: u64,
-    nanos: u64,
-}
-
-impl Progress {
-    fn since(self, earlier: Self) -> Self {
-        let nanos = self.nanos.wrapping_sub(earlier.nanos);
-        Self { chunks: self.chunks.saturating_sub(earlier.chunks), nanos }
-    }
-
-    fn is_as_fast_as(self, other: Self) -> bool {
-        self.chunks.saturating_mul(other.nanos) >= other.chunks.saturating_mul(self.nanos)
-    }
-}
-
-/// A member's part in a `dynamic` loop that is not ordered.
+/// A member's part in such a loop.
 #[derive(Default)]
 pub(super) struct Dynamic {
-    /// Chunks below this are whole, and need no checkpoint. It is zero when the next claim must take
-    /// the slow way.
-    limit: Cell<usize>,
-    /// The loop's first value, and the distance between chunks.
+    /// Chunks that it has claimed and not begun, but for the loop's last, which may be short.
+    left: Cell<usize>,
+    /// The first value of the next, and the distance between chunks.
     start: Cell<u64>,
     stride: Cell<u64>,
-    interval: Cell<usize>,
-    checkpoint: Cell<Option<Progress>>,
-    /// If the member is to back off before its next claim: the rate that the others must keep up.
-    rate_to_beat: Cell<Option<Progress>>,
+    /// Whether it has claimed the last too, and whether it has seen the end of the loop.
+    has_last: Cell<bool>,
+    is_exhausted: Cell<bool>,
+    /// How many to claim next.
+    batch: Cell<usize>,
+    /// When it last looked at the clock, and the chunks that it has claimed since.
+    timed_at: Cell<Option<u64>>,
+    untimed: Cell<usize>,
+    /// Quick chunks in a row.
+    run: Cell<usize>,
+    /// The largest batch that the counter's distance calls for, and batches claimed.
+    largest: Cell<usize>,
+    batches: Cell<u32>,
 }
 
 impl Dynamic {
     #[inline]
     pub(super) fn stop(&self) {
-        self.limit.set(0);
+        self.left.set(0);
     }
 
     #[inline]
     pub(super) fn start(&self, plan: &Plan, size: u32) {
-        self.start.set(plan.space.start);
+        self.left.set(0);
         self.stride.set(plan.chunk.wrapping_mul(plan.space.step));
-        self.checkpoint.set(None);
-        self.rate_to_beat.set(None);
-        let may_back_off = cfg!(all(target_pointer_width = "64", not(loom))) && size > 1;
-        self.interval.set(if may_back_off { SHORTEST_INTERVAL } else { usize::MAX / 2 + 1 });
-        self.set_limit(0, plan);
+        self.has_last.set(false);
+        self.is_exhausted.set(false);
+        self.batch.set(if size == 1 { plan.chunks.max(1) } else { 1 });
+        self.timed_at.set(None);
+        self.untimed.set(0);
+        self.run.set(0);
+        self.largest.set(NEAR_BATCH);
     }
 
-    /// Checkpoints are at multiples of the interval, so of threads that compete one gets that very chunk.
-    #[inline]
-    fn set_limit(&self, chunk: usize, plan: &Plan) {
-        let next = (chunk | (self.interval.get() - 1)).saturating_add(1);
-        self.limit.set(next.min(plan.chunks.saturating_sub(1)));
-    }
-
-    /// Claims a chunk the quick way. Failing that, it gives any number that it has claimed.
+    /// The next chunk of the member's batch.
     #[inline(always)]
-    pub(super) fn claim(&self, counter: &AtomicUsize) -> Result<Chunk, Option<usize>> {
-        let limit = self.limit.get();
-        if limit == 0 {
-            return Err(None);
-        }
-        let number = counter.fetch_add(1, Relaxed);
-        if number >= limit {
-            return Err(Some(number));
-        }
-        let stride = self.stride.get();
-        let start = self.start.get().wrapping_add((number as u64).wrapping_mul(stride));
-        Ok(Chunk { start, end: start.wrapping_add(stride), is_last: false })
+    pub(super) fn take(&self) -> Option<Chunk> {
+        self.left.set(self.left.get().checked_sub(1)?);
+        let start = self.start.get();
+        self.start.set(start.wrapping_add(self.stride.get()));
+        Some(Chunk { start, end: self.start.get(), is_last: false })
     }
 
-    /// To be called after each claim that did not go the quick way.
+    /// The next chunk, once the batch is empty.
     #[inline]
-    pub(super) fn after_slow_claim(&self, state: &State, number: usize, plan: &Plan) {
-        let limit = self.limit.replace(0);
-        if cfg!(target_pointer_width = "64") && number + 1 < plan.chunks {
-            self.pass_checkpoint(state, number, limit != 0 && number != limit, plan);
+    pub(super) fn claim(
+        &self,
+        state: &State,
+        counter: &AtomicUsize,
+        plan: &Cell<Plan>,
+        size: u32,
+    ) -> Option<Chunk> {
+        if !self.is_exhausted.get() {
+            let (batch, Plan { chunks, space, .. }) = (self.next_batch(state), plan.get());
+            // The counter guards no data.
+            let first = counter.fetch_add(batch, Relaxed);
+            if cfg!(target_pointer_width = "64") && batch >= NEAR_BATCH {
+                self.time_claim(state);
+            }
+            let rest = chunks.saturating_sub(first);
+            self.is_exhausted.set(rest <= batch);
+            self.has_last.set((1..=batch).contains(&rest));
+            self.left.set(batch.min(rest.saturating_sub(1)));
+            self.start
+                .set(space.start.wrapping_add((first as u64).wrapping_mul(self.stride.get())));
+            self.untimed.set(self.untimed.get() + batch);
+            if rest < batch.saturating_mul(FRACTION * size as usize) {
+                self.run.set(self.run.get().min(rest / size as usize));
+            }
         }
+        self.take().or_else(|| {
+            let plan = self.has_last.take().then(|| plan.get())?;
+            Some(plan.space.chunk(plan.iterations(plan.chunks - 1)))
+        })
     }
 
-    fn pass_checkpoint(&self, state: &State, number: usize, is_contended: bool, plan: &Plan) {
-        let now = state.backend().nanos().map(|nanos| Progress { chunks: number as u64, nanos });
-        let rate = now.zip(self.checkpoint.replace(now)).map(|(now, then)| now.since(then));
-        let rest = Progress { chunks: (plan.chunks - number) as u64, nanos: SHORTEST_REST };
-        let is_tiny =
-            |rate: &Progress| rate.is_as_fast_as(Progress { chunks: 1, nanos: TINY_CHUNK });
-        match rate.filter(is_tiny).filter(|&rate| is_contended && rest.is_as_fast_as(rate)) {
-            Some(rate) => return self.rate_to_beat.set(Some(rate)),
-            None if rate.is_some() || now.is_none() => self.lengthen_interval(2),
-            None => {}
-        }
-        self.set_limit(number, plan);
-    }
-
-    fn lengthen_interval(&self, factor: usize) {
-        self.interval.set((self.interval.get() * factor).min(LONGEST_INTERVAL));
-    }
-
-    /// To be called before each claim that does not go the quick way.
     #[inline]
-    pub(super) fn before_slow_claim(&self, state: &State, counter: &AtomicUsize, size: u32) {
-        if cfg!(target_pointer_width = "64")
-            && let Some(rate) = self.rate_to_beat.take()
+    fn next_batch(&self, state: &State) -> usize {
+        let is_due = self.untimed.get() >= if self.batch.get() == 1 { INTERVAL } else { 1 };
+        if cfg!(target_pointer_width = "64") && is_due {
+            let (now, chunks) = (state.backend().nanos(), self.untimed.take());
+            let nanos =
+                now.zip(self.timed_at.replace(now)).map(|(now, then)| now.wrapping_sub(then));
+            let fitting =
+                nanos.map_or(0, |nanos| BATCH_NANOS * chunks as u64 / nanos.max(1)) as usize;
+            self.run.set(if fitting >= 2 { self.run.get() + chunks } else { 0 });
+            self.batch.set((self.run.get() / FRACTION).min(fitting).min(self.largest.get()).max(1));
+        }
+        self.batch.get()
+    }
+
+    /// To be called just after a claim that followed a look at the clock.
+    #[inline]
+    fn time_claim(&self, state: &State) {
+        self.batches.set(self.batches.get().wrapping_add(1));
+        if self.batches.get().is_multiple_of(CLAIMS_UNTIMED)
+            && let Some((then, now)) = self.timed_at.get().zip(state.backend().nanos())
         {
-            self.back_off(state, counter, rate, u64::from(size - 1) * LONGEST_PAUSE);
-        }
-    }
-
-    /// Waits while the others keep up the rate. The counter stops at the loop's end, and so does this.
-    #[cold]
-    fn back_off(&self, state: &State, counter: &AtomicUsize, rate: Progress, longest_pause: u64) {
-        let nanos = || state.backend().nanos().unwrap_or(0);
-        let look = || Progress { chunks: counter.load(Relaxed) as u64, nanos: nanos() };
-        let (mut pause, mut last) = (FIRST_PAUSE, look());
-        loop {
-            // The count ends the pause even if the clock has stopped.
-            for _ in (0..pause).take_while(|_| nanos().wrapping_sub(last.nanos) < pause) {
-                spin_loop();
-            }
-            let now = look();
-            if now.chunks == last.chunks || !now.since(last).is_as_fast_as(rate) {
-                break;
-            }
-            (pause, last) = ((2 * pause).min(longest_pause), now);
-        }
-        self.checkpoint.set(None);
-        if pause >= LONGEST_PAUSE {
-            self.interval.set(SHORTEST_INTERVAL);
-        } else {
-            self.lengthen_interval(4);
+            // A claim may find the line in its own cache by luck, so the figure falls only slowly.
+            let (old, new) =
+                (self.largest.get(), (now.wrapping_sub(then) / NANOS_A_CHUNK) as usize);
+            self.largest.set(new.clamp(old - old / 16, 2 * old).clamp(NEAR_BATCH, FAR_BATCH));
         }
     }
 }

@@ -24,48 +24,44 @@ impl Worksharing<'_> {
         self.held.set(None);
         self.order.set(order);
         self.plan.set(plan);
-        if self.is_plain_dynamic(&plan) {
+        self.is_dynamic.set(plan.method == Method::Dynamic && order == Order::Monotonic);
+        if self.is_dynamic.get() {
             self.dynamic.start(&plan, self.size());
         } else {
             self.dynamic.stop();
         }
     }
 
-    #[inline]
-    fn is_plain_dynamic(&self, plan: &Plan) -> bool {
-        plan.method == Method::Dynamic && self.order.get() == Order::Monotonic
+    /// The member's next chunk, if it has claimed one ahead.
+    #[inline(always)]
+    pub(crate) fn take_chunk(&self) -> Option<Chunk> {
+        self.dynamic.take()
     }
 
-    /// The member's next chunk, if it can be had quickly. Otherwise the error goes to
-    /// [`next_chunk_slowly`](Self::next_chunk_slowly).
-    #[inline(always)]
-    pub(crate) fn next_chunk_quickly(&self) -> Result<Chunk, Option<usize>> {
-        self.dynamic.claim(&self.cursor.slot().counter)
+    /// The member's next chunk, where [`take_chunk`](Self::take_chunk) has none.
+    #[inline]
+    pub(crate) fn claim_chunk(&self) -> Option<Chunk> {
+        if self.is_dynamic.get() { self.claim_dynamic() } else { self.claim_other() }
     }
 
     #[inline(never)]
-    pub(crate) fn next_chunk_slowly(&self, claimed: Option<usize>) -> Option<Chunk> {
+    fn claim_dynamic(&self) -> Option<Chunk> {
+        self.dynamic.claim(self.state(), &self.cursor.slot().counter, &self.plan, self.size())
+    }
+
+    #[inline]
+    fn claim_other(&self) -> Option<Chunk> {
         let (order, mut plan) = (self.order.get(), self.plan.get());
         match (self.held.take(), order) {
             (Some(chunk), Order::Ordered) => self.pass_turn(chunk),
             (Some(chunk), _) => self.complete_doacross_chunk(chunk),
             (None, _) => {}
         }
-        let (counter, is_dynamic) = (&self.cursor.slot().counter, self.is_plain_dynamic(&plan));
-        if is_dynamic {
-            self.dynamic.before_slow_claim(self.state(), counter, self.size());
-        }
         // The counter guards no data.
-        let next = plan.claim(|| claimed.unwrap_or_else(|| counter.fetch_add(1, Relaxed)));
+        let next = plan.claim(|| self.cursor.slot().counter.fetch_add(1, Relaxed));
         self.plan.set(plan);
-        let Some((number, iterations)) = next else {
-            self.dynamic.stop();
-            return None;
-        };
+        let (number, iterations) = next?;
         match order {
-            Order::Monotonic if is_dynamic => {
-                self.dynamic.after_slow_claim(self.state(), number, &plan)
-            }
             Order::Monotonic => {}
             Order::Ordered => self.held.set(Some(number)),
             Order::Doacross => self.begin_doacross_chunk(number),

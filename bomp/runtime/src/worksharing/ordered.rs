@@ -39,6 +39,7 @@ impl Worksharing<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn pass_turn(&self, chunk: usize) {
         self.wait_for_turn(chunk);
         self.give_turn(chunk + 1);
@@ -51,13 +52,13 @@ impl Worksharing<'_> {
 
     #[inline]
     fn wait_for_turn(&self, chunk: usize) {
-        let slot = self.cursor.slot();
-        self.team.sleepers.wait_until(self.index, chunk, || {
+        let (slot, team) = (self.cursor.slot(), self.team);
+        team.sleepers.wait_until(self.index, chunk, move || {
             // Pairs with the swap in `give_turn`.
             let turn = slot.turn.load(Acquire);
             debug_assert!(turn <= chunk, "the turn never passes a member that is present");
             turn == chunk
-                || self.team.has_absentees() && (turn..chunk).all(|chunk| self.is_absent(chunk))
+                || team.has_absentees() && (turn..chunk).all(|chunk| self.is_absent(chunk))
         });
     }
 

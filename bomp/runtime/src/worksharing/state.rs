@@ -74,6 +74,8 @@ pub(crate) struct Worksharing<'team> {
     pub(super) singles: Cell<u32>,
     pub(super) plan: Cell<Plan>,
     pub(super) order: Cell<Order>,
+    /// Whether the loop is `dynamic`, and neither ordered nor doacross.
+    pub(super) is_dynamic: Cell<bool>,
     /// The chunk that an ordered or doacross loop has not yet finished.
     pub(super) held: Cell<Option<usize>>,
     /// Whether the member is between the start and the end of a loop.
@@ -94,6 +96,7 @@ impl<'team> Worksharing<'team> {
             singles: Cell::new(0),
             plan: Cell::new(Plan::new(Space::up_to(0), ScheduleKind::Static, 0, 1)),
             order: Cell::new(Order::Monotonic),
+            is_dynamic: Cell::new(false),
             held: Cell::new(None),
             in_loop: Cell::new(false),
             has_left: AtomicBool::new(false),
