@@ -104,7 +104,7 @@ unsafe impl Backend for Faulty {
     }
 
     unsafe fn set_tls(&self, pointer: *mut c_void) {
-        // SAFETY: the caller's promise.
+        // SAFETY: no runtime is installed on `Std` to read the pointer.
         unsafe { Std.set_tls(if self.0 == "set_tls" { ptr::null_mut() } else { pointer }) };
     }
 

@@ -323,14 +323,20 @@ impl Hooks {
     /// ```compile_fail,E0133
     /// extern "C" fn ended(_: *mut core::ffi::c_void) {}
     /// extern "C" fn forked() {}
-    /// bomp_backend::Hooks::new(ended, forked, None);
+    /// bomp_backend::Hooks::new(ended, forked);
     /// ```
-    pub const unsafe fn new(
-        thread_ended: Entry,
-        forked: unsafe extern "C" fn(),
-        exiting: Option<unsafe extern "C" fn()>,
-    ) -> Self {
-        Self { thread_ended, forked, exiting }
+    pub const unsafe fn new(thread_ended: Entry, forked: unsafe extern "C" fn()) -> Self {
+        Self { thread_ended, forked, exiting: None }
+    }
+
+    /// The same with an [`exiting`](Self::exiting) hook.
+    ///
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new).
+    #[must_use]
+    pub const unsafe fn with_exiting(self, exiting: unsafe extern "C" fn()) -> Self {
+        Self { exiting: Some(exiting), ..self }
     }
 }
 

@@ -63,7 +63,7 @@ unsafe fn adopt(table: *const Table) -> Result<&'static Table, Failure> {
     if table.is_null() {
         return Err("the table is null".into());
     }
-    // SAFETY: the caller's promise, and see `Global`.
+    // SAFETY: the table is not null and starts with its size; no runtime refers to the last copy.
     unsafe { Ok((*TABLE.0.get()).insert(Table::copy_from(table)?)) }
 }
 
@@ -75,7 +75,8 @@ unsafe fn install_by(
     table: *const Table,
     machine: *const Machine,
 ) -> *const c_char {
-    // SAFETY: the caller's promise; the size is read before any other field.
+    // SAFETY: the size is read before any other field, and `bomp.h` has the arena and the settings
+    // last until shutdown.
     answer(|| unsafe {
         if machine.is_null() || machine.cast::<usize>().read() < size_of::<Machine>() {
             return Err("the configuration is null, or its size is not its sizeof".into());

@@ -19,7 +19,7 @@ static THREADS: Once<InitialThreads> = Once::new();
 /// Installations of the default runtime, and attachments of threads, that are under way. It guards no data.
 static STARTING: StaticU32 = StaticU32::new(0);
 // SAFETY: each takes a pointer only from the installed backend, which alone is given them.
-static HOOKS: Hooks = unsafe { Hooks::new(on_thread_end, on_fork, Some(on_exit)) };
+static HOOKS: Hooks = unsafe { Hooks::new(on_thread_end, on_fork).with_exiting(on_exit) };
 
 /// Why [`install`] failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,6 +15,8 @@ use super::modules::{is_for_tests, load};
 const STRONG: [&str; 4] = ["Acquire", "Release", "AcqRel", "SeqCst"];
 /// The one fence that takes no ordering. Its callers are the sites, and not its body.
 const PLAIN_FENCE: &str = "fence_after_update";
+/// The constant that goes with it. It is `Relaxed`, except where its update stands for that fence.
+const BEFORE_FENCE: &str = "BEFORE_FENCE";
 
 /// One ordering or fence.
 #[derive(Debug)]
@@ -41,7 +43,8 @@ fn last_word(expression: &Expr) -> Option<String> {
 }
 
 fn ordering(expression: &Expr) -> Option<String> {
-    last_word(expression).filter(|word| word == "Relaxed" || STRONG.contains(&word.as_str()))
+    let word = last_word(expression).map(|word| word.replace(BEFORE_FENCE, "Relaxed"));
+    word.filter(|word| word == "Relaxed" || STRONG.contains(&word.as_str()))
 }
 
 impl Finder {
@@ -88,6 +91,12 @@ impl<'ast> Visit<'ast> for Finder {
     fn visit_item_fn(&mut self, item: &'ast syn::ItemFn) {
         if item.sig.ident != PLAIN_FENCE {
             self.within(item.sig.ident.to_string(), |this| visit::visit_item_fn(this, item));
+        }
+    }
+
+    fn visit_item_const(&mut self, item: &'ast syn::ItemConst) {
+        if item.ident != BEFORE_FENCE {
+            visit::visit_item_const(self, item);
         }
     }
 
