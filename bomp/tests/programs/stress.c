@@ -266,7 +266,7 @@ static void late_events(unsigned seed) {
 #pragma omp parallel
 #pragma omp single
     {
-        omp_event_handle_t foreign, own;
+        omp_event_handle_t foreign = 0, own = 0;
 #pragma omp task detach(foreign) depend(out : cells[0])
         cells[0] = 1;
 #pragma omp task detach(own) depend(out : cells[1])

@@ -145,7 +145,7 @@ static void semaphore(void) {
 #pragma omp parallel num_threads(2)
     if (omp_get_thread_num() == 1)
         omp_unset_lock(&lock);
-    /* Nor is it of one that a task never unset. */
+        /* Nor is it of one that a task never unset. */
 #pragma omp parallel num_threads(1)
     omp_set_lock(&lock);
 #pragma omp parallel num_threads(1)
@@ -399,12 +399,12 @@ static void deep_tree(void) {
 /* GCC 12 has no syntax for `inoutset`, so its kind is written into depend objects. */
 static void many_dependences(void) {
     enum { CELLS = 300000, IN = 1, INOUTSET = 5 };
+    static const uintptr_t kinds[] = {INOUTSET, IN};
     static char cells[CELLS];
     static omp_depend_t objects[2 * CELLS];
     for (int i = 0; i < 2 * CELLS; i++) {
 #pragma omp depobj(objects[i]) depend(in : cells[i % CELLS])
-        memcpy((uintptr_t *)&objects[i] + 1, &(uintptr_t){i < CELLS ? INOUTSET : IN},
-               sizeof(uintptr_t));
+        memcpy((uintptr_t *)&objects[i] + 1, &kinds[i / CELLS], sizeof *kinds);
     }
     static atomic_int readers;
 #pragma omp parallel
