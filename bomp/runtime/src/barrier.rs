@@ -95,24 +95,20 @@ impl<'team> Barrier<'team> {
         self.counters.member(self.index).0.iter().for_each(|counter| counter.store(0, Relaxed));
     }
 
-    #[inline]
-    fn place(&self) -> Place<'team> {
-        let tree = Tree::new(self.sleepers.size(), self.sleepers.state().processors());
-        self.place.get().filter(|place| place.tree == tree).unwrap_or_else(|| self.locate(tree))
-    }
-
     #[cold]
-    fn locate(&self, tree: Tree) -> Place<'team> {
+    fn locate(&self, size: u32) -> Place<'team> {
+        let tree = Tree::new(size, self.sleepers.state().processors());
         let parent = if self.index == 0 { 0 } else { tree.parent(self.index) };
         let (own, parent) = (self.counters.member(self.index), self.counters.member(parent));
         self.place.set(Some(Place { tree, own, parent }));
         Place { tree, own, parent }
     }
 
-    /// Waits for the other members. Returns false if the wait was cancelled.
+    /// Waits for the other members of a team of `size`. Returns false if the wait was cancelled.
     #[inline]
-    pub(crate) fn wait(&self, kind: Kind, idle: &impl Idle) -> bool {
-        let Place { tree, own, parent } = self.place();
+    pub(crate) fn wait(&self, kind: Kind, size: u32, idle: &impl Idle) -> bool {
+        let known = self.place.get().filter(|place| place.tree.size() == size);
+        let Place { tree, own, parent } = known.unwrap_or_else(|| self.locate(size));
         let (own, counter) = (&own.0[kind as usize], &parent.0[kind as usize]);
         let children = tree.children(self.index).len() as u32;
         let wait = |counter: &AtomicU32, mask: u32, wanted: u32| {
@@ -193,7 +189,7 @@ mod tests {
                 if index == 2 {
                     shared.1.add(1);
                 }
-                Barrier::new(index, &sleepers, &shared.0).wait(Kind::Inside, &Spin);
+                Barrier::new(index, &sleepers, &shared.0).wait(Kind::Inside, 4, &Spin);
                 assert_eq!(shared.1.get(), 1);
             };
             let others = [3, 1, 2].map(|index| {

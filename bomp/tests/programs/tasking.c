@@ -184,7 +184,7 @@ static void gated(void) {
 
 static void event_after_a_busy_task(void) {
     int gate = 0;
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp parallel
 #pragma omp single
     {
@@ -269,7 +269,7 @@ static void *fulfil_later(void *event) {
 static void *leave_orphans(void *unused) {
     static int cell;
     pthread_t thread;
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : cell)
     cell = 1;
     for (int i = 0; i < 3; i++) {
@@ -290,7 +290,7 @@ static void orphans(void) {
 }
 
 static void exit_without_the_event(void) {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event)
     ran++;
     assert(ran == 1 && event);
@@ -444,7 +444,7 @@ static void groups(void) {
 /* Each kind of wait needs an event that only some other task will fulfil. */
 static void wait_for_a_helper(void) {
     static int cell;
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : cell)
     cell++;
 #pragma omp task

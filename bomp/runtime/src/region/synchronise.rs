@@ -49,7 +49,8 @@ pub(crate) fn barrier(member: &Member, watch: Option<&dyn Fn()>) -> bool {
         return false;
     }
     member.tasking.finish(false);
-    let is_passed = member.size() == 1 || member.barrier.wait(Kind::Inside, &waiting);
+    let is_passed =
+        member.size() == 1 || member.barrier.wait(Kind::Inside, member.size(), &waiting);
     if is_passed {
         member.barrier.advance();
         member.tasking.after_barrier();
@@ -61,7 +62,7 @@ pub(crate) fn barrier(member: &Member, watch: Option<&dyn Fn()>) -> bool {
 /// The barrier at the end of a region that has had tasks.
 pub(super) fn closing_barrier(member: &Member) {
     member.tasking.finish(true);
-    member.barrier.wait(Kind::Closing, &Waiting { member, tag: None, watch: None });
+    member.barrier.wait(Kind::Closing, member.size(), &Waiting { member, tag: None, watch: None });
     member.tasking.trim();
 }
 

@@ -186,6 +186,11 @@ impl Tasking<'_> {
         let in_bulk = |(body, tasks)| if tasks >= BULK { body } else { 0 };
         let bodies = self.production.bodies.each_ref().map(Cell::get).map(in_bulk);
         let mut search = self.search(Constraint::Bodies(frame, &bodies));
+        if self.is_well_into_a_wide_graph() {
+            // The fewer tasks are incomplete, the more of their records stay in the cache.
+            let is_ahead = || frame.children.get() > self.ready_limit() / 2;
+            self.inline(|| while is_ahead() && self.run_one(&mut search) {});
+        }
         let patience = if self.team.sleepers.size() == 1 { 0 } else { STALLED };
         let (mut children, mut stalls) = (frame.children.get(), 0);
         while children > limit {
@@ -202,7 +207,20 @@ impl Tasking<'_> {
             }
         }
         // Where nothing makes progress, the pauses are ever further apart.
-        self.production.countdown.set(children.max(limit) / 16);
+        self.production.countdown.set(if children < limit {
+            self.ready_limit() / 8
+        } else {
+            children / 16
+        });
+    }
+
+    /// Whether the running task's children name many addresses, and many that were blocked are complete.
+    /// In such a graph libgomp has enough ready tasks to make the producer run some, so it is safe to.
+    fn is_well_into_a_wide_graph(&self) -> bool {
+        let (frame, many) = (self.frame(), self.flood_level());
+        let blocked = self.production.bodies.iter().map(|body| body.get().1 as usize);
+        blocked.fold(0, usize::saturating_add) > frame.children.get() + many
+            && frame.table().is_some_and(|table| table.len() > 4 * many)
     }
 
     /// A block, unless there is still no memory after other threads have had time to free some.

@@ -13,7 +13,7 @@ impl Worksharing<'_> {
         let met = self.singles.get();
         let next = met.wrapping_add(1);
         self.singles.set(next);
-        let claimed = &self.team.first_slots.singles;
+        let claimed = &self.cursor.first_slots.singles;
         // The counter guards no data. Looking first leaves the line with the winner.
         claimed.load(Relaxed) == met
             && claimed.compare_exchange(met, next, Relaxed, Relaxed).is_ok()

@@ -156,7 +156,7 @@ enum First {
 
 /// A member's place among the slots.
 pub(super) struct Cursor<'team> {
-    first_slots: &'team FirstSlots,
+    pub(super) first_slots: &'team FirstSlots,
     pages: &'team Pages,
     current: Cell<NonNull<Slot>>,
     /// Its page, and how many of that page's slots it has taken.

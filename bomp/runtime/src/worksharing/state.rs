@@ -25,7 +25,7 @@ struct Allocations {
 pub(crate) struct TeamWorksharing<'team> {
     pub(super) sleepers: &'team Sleepers<'team>,
     members: &'team dyn Members<Worksharing<'team>>,
-    pub(super) first_slots: &'team FirstSlots,
+    first_slots: &'team FirstSlots,
     /// Whether a member has left a cancelled region.
     has_absentees: AtomicBool,
     allocations: CachePadded<Allocations>,

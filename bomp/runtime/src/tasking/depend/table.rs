@@ -45,6 +45,11 @@ impl Table {
         }
     }
 
+    /// About how many addresses incomplete tasks have named.
+    pub(in crate::tasking) fn len(&self) -> usize {
+        self.latest.borrow().len()
+    }
+
     /// The most edges that a task with these dependences can need, in a table or with none.
     pub(in crate::tasking) fn edges_needed(table: Option<&Self>, list: &dyn Dependences) -> usize {
         list.count()
