@@ -229,15 +229,15 @@ fn constructs_mix_on_backends_that_wake_early_and_fail_allocations() {
         ..Launch::default()
     };
     let launch = launch.arg(setting("KEEL_STRESS_SEED", "1")).arg(seconds);
-    let elaborate =
+    let with_settings =
         launch.clone().env("OMP_CANCELLATION", "true").env("OMP_MAX_TASK_PRIORITY", "3");
     let (drop_in, ported) =
         (Program::build(&KEEL, "stress"), on_port(&source("full_port"), "stress"));
     for (toolchain, program, launch) in [
         (&*KEEL, &drop_in, launch.clone()),
-        (&*KEEL, &drop_in, elaborate.clone().env("OMP_WAIT_POLICY", "passive")),
+        (&*KEEL, &drop_in, with_settings.clone().env("OMP_WAIT_POLICY", "passive")),
         (&*PLAIN, &ported, launch.clone().env("PORT", "large chaos")),
-        (&*PLAIN, &ported, elaborate.env("PORT", "large chaos wait")),
+        (&*PLAIN, &ported, with_settings.env("PORT", "large chaos wait")),
         (&*PLAIN, &ported, launch.env("PORT", "large teams")),
     ] {
         print!("{}", program.pass(toolchain, &launch).stdout);

@@ -149,7 +149,7 @@ unsafe impl Sync for Table {}
 // SAFETY: as above.
 unsafe impl Send for Table {}
 
-// SAFETY: promised to `copy_from`, as for the other traits below.
+// SAFETY: only `copy_from` makes a table, from slots that keep the contract of each trait here.
 unsafe impl Backend for Table {
     #[inline]
     fn get_tls(&self) -> *mut c_void {

@@ -7,17 +7,17 @@
 #include <unistd.h>
 
 static _Thread_local void *pointer;
-static _Thread_local sem_t bell; /* Zeroed, as sem_init would leave it on Linux. */
+static _Thread_local sem_t wake_up; /* Zeroed, as sem_init would leave it on Linux. */
 
 static void *get_tls(void *context) { return pointer; }
 static void set_tls(void *context, void *value) { pointer = value; }
-static uintptr_t get_thread(void *context) { return (uintptr_t)&bell; }
+static uintptr_t get_thread(void *context) { return (uintptr_t)&wake_up; }
 static void unpark(void *context, uintptr_t thread) { sem_post((sem_t *)thread); }
 
 static void park(void *context, uint64_t timeout) {
     if (timeout == BOMP_FOREVER)
-        sem_wait(&bell);
-    else if (sem_trywait(&bell) != 0)
+        sem_wait(&wake_up);
+    else if (sem_trywait(&wake_up) != 0)
         usleep(50); /* A sleep may end early. */
 }
 

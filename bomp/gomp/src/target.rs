@@ -54,7 +54,7 @@ fn check(device: c_int) {
 /// `arguments` is null, or such a list with a zero at its end.
 unsafe fn thread_limit(mut arguments: *const isize) -> u32 {
     const THREAD_LIMIT_ON_ANY_DEVICE: isize = 2 << 8;
-    // SAFETY: the caller's promise.
+    // SAFETY: each word that is read is at or before the zero that ends the list.
     unsafe {
         while let Some(&word) = arguments.as_ref().filter(|&&word| word != 0) {
             let is_long = word & 0x80 != 0;

@@ -16,7 +16,7 @@ pub(crate) fn processors_of(place: c_int) -> &'static [u32] {
 ///
 /// It has room for the numbers.
 pub(crate) unsafe fn store<T: From<c_int>>(array: *mut T, numbers: impl Iterator<Item = u32>) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the array has an item for each number.
     numbers
         .enumerate()
         .for_each(|(index, n)| unsafe { array.add(index).write((n as c_int).into()) });
@@ -34,7 +34,7 @@ pub(crate) unsafe fn copy_out(buffer: *mut c_char, room: usize, text: Pieces<'_>
     let mut length = 0;
     text(&mut |piece| {
         if let Some(left) = room.checked_sub(length).filter(|&left| left != 0) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the piece is cut to what is `left` of the buffer.
             unsafe { piece.as_ptr().copy_to(buffer.add(length).cast(), piece.len().min(left)) };
         }
         length += piece.len();
@@ -48,7 +48,7 @@ pub(crate) unsafe fn copy_out(buffer: *mut c_char, room: usize, text: Pieces<'_>
 ///
 /// The buffer has that size.
 unsafe fn copy_string(buffer: *mut c_char, size: usize, text: Pieces<'_>) -> usize {
-    // SAFETY: the caller's promise.
+    // SAFETY: the copy leaves the buffer's last byte for the zero.
     unsafe {
         let length = copy_out(buffer, size.saturating_sub(1), text);
         size.checked_sub(1).inspect(|&last| buffer.add(length.min(last)).write(0));

@@ -49,7 +49,7 @@ pub(crate) fn device_of(uid: &[u8]) -> c_int {
 ///
 /// There are so many objects.
 unsafe fn await_objects(count: c_int, objects: *const DependObject) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the pointer is to `count` objects, and a negative count reads none.
     empty_task(Some(DependObjects(unsafe { array(objects, count.max(0) as usize) })), true);
 }
 
@@ -83,7 +83,7 @@ unsafe fn copy_rectangle(
     element: usize,
 ) -> Option<()> {
     let (&length, inner) = volume.split_first()?;
-    // SAFETY: the caller's promise.
+    // SAFETY: each row that is copied is within both blocks, by their dimensions.
     unsafe {
         if inner.is_empty() {
             let size = length.checked_mul(element)?;

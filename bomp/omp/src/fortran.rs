@@ -81,7 +81,7 @@ with_one_integer! {
 ///
 /// `text` is null or ends with a zero.
 unsafe fn lend(result: &mut *const c_char, length: &mut usize, text: *const c_char) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the text is null or ends with a zero, so its end is found within it.
     (*result, *length) = (text, unsafe { c_string(text) }.len());
 }
 
@@ -91,7 +91,7 @@ unsafe fn lend(result: &mut *const c_char, length: &mut usize, text: *const c_ch
 ///
 /// The buffer has that size.
 unsafe fn copy_padded(buffer: *mut c_char, size: usize, text: Pieces<'_>) -> c_int {
-    // SAFETY: the caller's promise.
+    // SAFETY: the copy and the spaces are both within the buffer's `size` bytes.
     unsafe {
         let length = copy_out(buffer, size, text);
         size.checked_sub(length).inspect(|&left| buffer.add(length).write_bytes(b' ', left));

@@ -16,21 +16,29 @@ mod install;
 mod region;
 
 // Layer 2, whose parts do not know each other.
+#[forbid(unsafe_code)]
 mod barrier;
 mod tasking;
 mod worksharing;
 
 // Layer 1.
+#[forbid(unsafe_code)]
 mod console;
+#[forbid(unsafe_code)]
 mod controls;
+#[forbid(unsafe_code)]
 mod events;
 mod locks;
+#[forbid(unsafe_code)]
 mod members;
 mod memory;
+#[forbid(unsafe_code)]
 mod native_thread;
 mod runtime;
 mod settings;
+#[forbid(unsafe_code)]
 mod sleepers;
+#[forbid(unsafe_code)]
 mod topology;
 
 #[cfg(all(test, loom))]

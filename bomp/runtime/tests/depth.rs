@@ -64,7 +64,7 @@ unsafe impl Backend for Simulated {
     }
 
     unsafe fn set_tls(&self, pointer: *mut c_void) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the pointer is stored as it came, for the same use.
         unsafe { Std.set_tls(pointer) };
     }
 
@@ -79,7 +79,7 @@ unsafe impl Backend for Simulated {
         let handle = thread::spawn(move || {
             OWN.set(index);
             await_turn();
-            // SAFETY: the caller's promise.
+            // SAFETY: `thread_create` allows this call on a new thread.
             unsafe { entry(argument as *mut c_void) };
         });
         machine().processors.push(Processor { thread: handle.thread().clone(), clock, word: None });

@@ -29,7 +29,7 @@ static long live_threads, live_bytes;
 static _Atomic int is_chaotic;
 static int has_large_teams;
 static _Thread_local void *pointer;
-static _Thread_local sem_t bell;
+static _Thread_local sem_t wake_up;
 static pthread_key_t farewell;
 
 static int by_chance(void) {
@@ -80,7 +80,7 @@ SLOT(void *, get_tls) { return CALLED(get_tls), pointer; }
 SLOT(void, set_tls, void *value) {
     CALLED(set_tls), pthread_setspecific(farewell, pointer = value);
 }
-SLOT(uintptr_t, get_thread) { return CALLED(get_thread), (uintptr_t)&bell; }
+SLOT(uintptr_t, get_thread) { return CALLED(get_thread), (uintptr_t)&wake_up; }
 SLOT(void, unpark, uintptr_t thread) { CALLED(unpark), sem_post((sem_t *)thread); }
 SLOT(void, synchronize, uint32_t index, uint32_t size) {
     CALLED(synchronize);
@@ -127,7 +127,7 @@ SLOT(void, park, uint64_t timeout) {
     CALLED(park);
     struct timespec deadline = split(now(CLOCK_REALTIME) + timeout);
     if (!by_chance())
-        timeout == BOMP_FOREVER ? sem_wait(&bell) : sem_timedwait(&bell, &deadline);
+        timeout == BOMP_FOREVER ? sem_wait(&wake_up) : sem_timedwait(&wake_up, &deadline);
 }
 
 SLOT(void, wait, const uint32_t *word, uint32_t expected, uint64_t timeout) {

@@ -132,7 +132,7 @@ impl Joining {
     }
 
     fn task(&self) -> &Dependent {
-        // SAFETY: promised to `new`; the task cannot run until `finish`.
+        // SAFETY: the task stays until it is complete, and cannot run before `finish`.
         unsafe { self.task.as_ref() }
     }
 
