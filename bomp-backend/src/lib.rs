@@ -36,7 +36,7 @@ pub mod __private {
     pub use crate::backends::default_backend;
     #[cfg(loom)]
     pub use crate::backends::model::{Plain, model};
-    pub use crate::pool::{Ending, Message, RawPool, StableVec, Tree, Work};
+    pub use crate::pool::{Ending, Message, Node, RawPool, StableVec, Work};
     pub use crate::port::trap;
     pub use crate::sync::{Inbox, Once, Parker, Spinner};
 

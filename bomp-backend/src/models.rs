@@ -8,7 +8,7 @@ use loom::thread;
 
 use crate::State;
 use crate::backends::model::{Plain, model, model_with_clock};
-use crate::pool::{Ending, Message, RawPool, Work};
+use crate::pool::{Ending, Message, Node, RawPool, Work};
 use crate::sync::atomic::{AtomicU32, Cell, Relaxed, SeqCst, fence};
 use crate::sync::{Flag, Inbox, Once, Parker};
 
@@ -222,6 +222,31 @@ fn loom_parker_misses_no_wake() {
                 }
             }
         });
+    });
+}
+
+/// Thread 1 is an inner node, and thread 2 its child.
+#[test]
+fn loom_a_wake_of_all_is_relayed_to_a_grandchild() {
+    model([2, 2], |state| {
+        let shared = Rc::<([Parker; 4], AtomicU32)>::default();
+        let root = Node::root(4, 4);
+        let sleepers = [1, 2].map(|index| {
+            let shared = shared.clone();
+            spawn(move || {
+                let (parkers, flag) = &*shared;
+                let mut ready = || flag.load(Relaxed) != 0;
+                while !ready() {
+                    if parkers[index as usize].park(state, 1, None, &mut ready) {
+                        root.find(index).1.wake_below(state, &|index| &parkers[index as usize]);
+                    }
+                }
+            })
+        });
+        shared.1.store(1, Relaxed);
+        fence(SeqCst);
+        root.wake_below(state, &|index| &shared.0[index as usize]);
+        sleepers.into_iter().for_each(|thread| thread.join().unwrap());
     });
 }
 

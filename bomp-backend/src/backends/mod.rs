@@ -4,6 +4,9 @@
 pub mod linux;
 #[cfg(all(any(feature = "libc", feature = "std"), target_os = "linux"))]
 #[cfg_attr(miri, allow(dead_code))]
+mod linux_migration;
+#[cfg(all(any(feature = "libc", feature = "std"), target_os = "linux"))]
+#[cfg_attr(miri, allow(dead_code))]
 mod linux_stack;
 #[cfg(loom)]
 pub(crate) mod model;

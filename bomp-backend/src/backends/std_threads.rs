@@ -13,6 +13,8 @@ use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
+#[cfg(all(target_os = "linux", not(miri)))]
+use crate::backends::linux_migration::{self, Birth};
 use crate::{Backend, Config, Entry, Futex, Hooks, Kind, Refusal, Sleep, ThreadId};
 
 /// The backend for the standard library's threads. Its settings are the environment, and its
@@ -84,7 +86,14 @@ unsafe impl Backend for Std {
         const MARGIN: usize = 64 << 10;
         let size = if stack_size == 0 { DEFAULT_STACK } else { stack_size };
         let address = argument.expose_provenance();
+        #[cfg(all(target_os = "linux", not(miri)))]
+        let [birth, own_birth] = {
+            let birth = std::sync::Arc::new(Birth::new());
+            [birth.clone(), birth]
+        };
         let main = move || {
+            #[cfg(all(target_os = "linux", not(miri)))]
+            own_birth.begin();
             let usable = size.checked_sub(MARGIN).filter(|_| !cfg!(miri));
             STACK_LIMIT
                 .set(usable.and_then(|bytes| crate::port::stack_address().checked_sub(bytes)));
@@ -92,7 +101,14 @@ unsafe impl Backend for Std {
             unsafe { entry(ptr::with_exposed_provenance_mut(address)) }
         };
         match thread::Builder::new().name("omp-worker".into()).stack_size(size).spawn(main) {
-            Ok(handle) => Ok(ThreadId(Box::into_raw(Box::new(handle)).expose_provenance())),
+            Ok(handle) => {
+                #[cfg(all(target_os = "linux", not(miri)))]
+                // SAFETY: it is the new thread, which begins as it must.
+                unsafe {
+                    birth.started(std::os::unix::thread::JoinHandleExt::as_pthread_t(&handle) as _);
+                }
+                Ok(ThreadId(Box::into_raw(Box::new(handle)).expose_provenance()))
+            }
             Err(error) => Err(match error.kind() {
                 std::io::ErrorKind::WouldBlock => Refusal::Limit,
                 std::io::ErrorKind::OutOfMemory => Refusal::Memory,
@@ -130,6 +146,16 @@ unsafe impl Backend for Std {
             drop(unsafe { handle(thread) });
         }
         !cfg!(miri)
+    }
+
+    #[cfg(all(target_os = "linux", not(miri)))]
+    fn processor(&self) -> Option<u32> {
+        linux_migration::processor()
+    }
+
+    #[cfg(all(target_os = "linux", not(miri)))]
+    fn migrate(&self) -> bool {
+        linux_migration::migrate()
     }
 
     fn process_id(&self) -> u32 {

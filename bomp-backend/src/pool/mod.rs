@@ -11,4 +11,4 @@ pub use raw::{Ending, RawPool, Work};
 pub use rounds::Message;
 pub use scoped::Pool;
 pub use stable_vec::StableVec;
-pub use tree::Tree;
+pub use tree::Node;

@@ -452,9 +452,9 @@ impl<W: Work> RawPool<W> {
                 next = own.command();
                 next != command || may_get_request && rounds.has_request(command)
             };
-            let mut spinner = Spinner::new(self.state(), command.size());
+            let mut spinner = Spinner::of_member(self.state(), command.size(), own.index);
             while !ready() {
-                if !spinner.spin() && !self.sleep_until(own, may_retire, &mut ready) {
+                if !spinner.spin() && !self.sleep_until(own, command, may_retire, &mut ready) {
                     return;
                 }
             }
@@ -480,7 +480,13 @@ impl<W: Work> RawPool<W> {
 
     /// Sleeps between rounds until `ready`. Returns false if the worker has retired instead.
     #[cold]
-    fn sleep_until(&self, own: &Slot, may_retire: bool, ready: &mut dyn FnMut() -> bool) -> bool {
+    fn sleep_until(
+        &self,
+        own: &Slot,
+        command: Command,
+        may_retire: bool,
+        ready: &mut dyn FnMut() -> bool,
+    ) -> bool {
         let state = self.state();
         let (mut since, mut reason) = (None, Reason::Waiting);
         loop {
@@ -500,7 +506,7 @@ impl<W: Work> RawPool<W> {
                 since = None;
             } else {
                 state.awake.fetch_sub(1, Relaxed);
-                own.parker.park(state, reason as u32, now.and(Some(IDLE_TIME)), ready);
+                self.rounds.park(own, command, reason, now.and(Some(IDLE_TIME)), ready);
                 state.awake.fetch_add(1, Relaxed);
                 reason = Reason::Waiting;
             }

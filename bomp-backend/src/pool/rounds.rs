@@ -1,6 +1,6 @@
 //! The protocol by which a pool's threads start and end a round of work.
 //!
-//! Thread 0 is the primary thread, and the others are workers. They form a [`Tree`]. Each has a
+//! Thread 0 is the primary thread, and the others are workers. They form a tree of [`Node`]s. Each has a
 //! [`Slot`]: one cache line, on which its parent gives it a *command*, and on which it *reports* when
 //! it and all below it are done. A round is one release down the tree and one gather up it.
 //!
@@ -33,13 +33,16 @@
 //!
 //! A thread waits only for its command, its children's reports or a request, and sleeps only on its
 //! own [`Parker`]. Each of those three stores is followed by a sequentially consistent fence and then
-//! a look at the parker of every thread that can wait for it, which is what a parker requires.
+//! a look at the parker of every thread that can wait for it, which is what a parker requires. For a
+//! request, a worker that is woken does the looking below itself. If its command has yet to come, so have
+//! those below it, and that will wake them.
 
 use core::ops::Range;
 use core::ptr::{self, NonNull};
+use core::time::Duration;
 
 use super::float_modes::FloatModes;
-use super::{StableVec, Tree};
+use super::{Node, StableVec};
 use crate::sync::atomic::{
     Acquire, AtomicU32, CachePadded, Cell, Relaxed, Release, SeqCst, fence_after_update, update,
 };
@@ -195,9 +198,35 @@ impl Rounds {
         unsafe { self.slots.clear(self.state()) };
     }
 
+    /// The places of a thread's parent and of the thread in a round.
     #[inline]
-    fn tree(&self, command: Command) -> Tree {
-        Tree::new(command.size(), self.state().processors())
+    fn find(&self, index: u32, command: Command) -> (Node, Node) {
+        Node::root(command.size(), self.state().processors()).find(index)
+    }
+
+    #[inline]
+    fn children(&self, index: u32, command: Command) -> impl Iterator<Item = &Slot> + Clone {
+        self.find(index, command).1.children().map(|child| self.slot(child))
+    }
+
+    /// Puts a thread to sleep unless `ready`, given its last command. It may wake early.
+    #[cold]
+    pub(super) fn park(
+        &self,
+        own: &Slot,
+        command: Command,
+        reason: Reason,
+        timeout: Option<Duration>,
+        ready: &mut dyn FnMut() -> bool,
+    ) {
+        let park = || own.parker.park(self.state(), reason as u32, timeout, ready);
+        if self.state().sleep_as_member(own.index, park) && own.index < command.size() {
+            self.wake_below(own.index, command);
+        }
+    }
+
+    fn wake_below(&self, index: u32, command: Command) {
+        self.find(index, command).1.wake_below(self.state(), &|index| &self.slot(index).parker);
     }
 
     /// The command for a round of `size` threads that follows `last`.
@@ -241,8 +270,8 @@ impl Rounds {
 
     #[inline]
     fn release(&self, index: u32, command: Command, message: Message, float_modes: FloatModes) {
-        let children = self.tree(command).children(index);
-        for child in children.clone().map(|child| self.slot(child)) {
+        let children = self.children(index, command);
+        for child in children.clone() {
             update(&child.message, message);
             update(&child.float_modes, float_modes);
             // Pairs with the load in `Slot::command`.
@@ -251,7 +280,7 @@ impl Rounds {
         }
         fence_after_update();
         for child in children {
-            self.slot(child).parker.unpark(self.state());
+            child.parker.unpark(self.state());
         }
         if let Some(gang) = self.gang {
             gang.synchronize(index, command.size());
@@ -265,9 +294,8 @@ impl Rounds {
         debug_assert!(before == Command::NONE.0 || before == command.0);
         if before != command.0 {
             fence_after_update();
-            for index in 0..command.size() {
-                self.slot(index).parker.unpark(self.state());
-            }
+            self.slot(0).parker.unpark(self.state());
+            self.wake_below(0, command);
         }
     }
 
@@ -295,21 +323,20 @@ impl Rounds {
 
     /// Whether every worker has made its first report, with no request.
     pub(super) fn is_complete(&self, command: Command) -> bool {
-        let mut children = self.tree(command).children(0).map(|child| self.slot(child));
-        children.all(|child| self.has_reported(child, command, Stage::Share))
+        self.children(0, command).all(|child| self.has_reported(child, command, Stage::Share))
             && !self.has_any_request()
     }
 
     /// Waits for the children's reports. A first gather returns false at a request instead.
     #[inline]
     pub(super) fn gather(&self, own: &Slot, command: Command, stage: Stage) -> bool {
-        self.tree(command).children(own.index).map(|child| self.slot(child)).all(|child| {
+        self.children(own.index, command).all(|child| {
             let reported = || self.has_reported(child, command, stage);
             let mut ready = || reported() || stage == Stage::Share && self.has_request(command);
-            let mut spinner = Spinner::new(self.state(), command.size());
+            let mut spinner = Spinner::of_member(self.state(), command.size(), own.index);
             while !ready() {
                 if !spinner.spin() {
-                    own.parker.park(self.state(), Reason::Waiting as u32, None, &mut ready);
+                    self.park(own, command, Reason::Waiting, None, &mut ready);
                 }
             }
             reported()
@@ -319,7 +346,7 @@ impl Rounds {
     #[inline]
     pub(super) fn report(&self, own: &Slot, command: Command, stage: Stage) {
         // Slots stay until every worker has exited, so the parent's is there even after the report.
-        let parent = self.slot(self.tree(command).parent(own.index));
+        let parent = self.slot(self.find(own.index, command).0.index());
         // Pairs with the load in `has_reported`.
         own.report.swap(command.report(stage), SeqCst);
         fence_after_update();

@@ -194,6 +194,19 @@ pub unsafe trait Backend: Sync {
         let _ = each;
     }
 
+    /// The [`Processor::id`] of the processor that the caller is on. Only
+    /// [`migrate`](Self::migrate) needs it.
+    fn processor(&self) -> Option<u32> {
+        None
+    }
+
+    /// Called on a worker that seems to share its processor. If another that it may use is idle, this
+    /// moves it, leaves its affinity as it was, and returns true. It needs [`nanos`](Self::nanos) too, and is
+    /// not called on a target with no operating system. Without it, only the kernel moves threads.
+    fn migrate(&self) -> bool {
+        false
+    }
+
     /// A number that differs in the child of a `fork`.
     fn process_id(&self) -> u32 {
         0

@@ -3,9 +3,13 @@
 use core::fmt;
 use core::time::Duration;
 
-use super::atomic::{AtomicU32, Relaxed};
+use super::atomic::{AtomicU32, CachePadded, Relaxed};
+use super::migration::Migration;
 use super::wait_table::WaitTable;
 use crate::{Backend, Sleep, WaitPolicy};
+
+/// Whether the backend is asked for the time, and to move threads. A kernel knows best where its own go.
+pub(super) const IS_HOSTED: bool = !cfg!(target_os = "none");
 
 /// A [`WaitPolicy`] as a number of looks, which threads can read without a lock.
 pub(crate) struct SpinLimit {
@@ -46,6 +50,7 @@ pub struct WaitContext {
     pub(crate) spin_limit: SpinLimit,
     /// Workers that are not asleep between regions.
     pub(crate) awake: AtomicU32,
+    pub(super) migration: CachePadded<Migration>,
     /// Workers in all pools. Relaxed, like `awake`: they guard no data.
     pub(crate) workers: AtomicU32,
     table: WaitTable,
@@ -58,6 +63,7 @@ impl WaitContext {
             processors,
             spin_limit: SpinLimit::new(policy),
             awake: AtomicU32::new(0),
+            migration: CachePadded::default(),
             workers: AtomicU32::new(0),
             table: WaitTable::new(),
         }
@@ -82,10 +88,29 @@ impl WaitContext {
     /// Wakes `count` threads that wait on `word`, which may have been freed.
     #[doc(hidden)]
     pub fn wake(&self, word: *const AtomicU32, count: u32) {
+        if IS_HOSTED {
+            self.migration.before_wake(self.backend);
+        }
         match self.backend.sleep() {
             Sleep::Park(park) => self.table.wake(park, word, count),
             Sleep::Futex(futex) => futex.wake(word.cast(), count),
         }
+    }
+
+    /// Calls `sleep` on thread `index` of a team. Any but the first is then moved, if it has woken on the
+    /// processor of its waker.
+    #[doc(hidden)]
+    #[inline]
+    pub fn sleep_as_member<R>(&self, index: u32, sleep: impl FnOnce() -> R) -> R {
+        let may_move = IS_HOSTED && !cfg!(loom) && index != 0;
+        if may_move {
+            self.migration.before_sleep(self.backend);
+        }
+        let result = sleep();
+        if may_move && self.awake.load(Relaxed) < self.processors {
+            self.migration.after_sleep(self.backend);
+        }
+        result
     }
 
     /// Lets others run for a moment, while the caller polls for something that wakes nobody.

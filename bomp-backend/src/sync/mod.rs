@@ -6,6 +6,7 @@ mod context;
 mod flag;
 mod inbox;
 mod lock;
+mod migration;
 mod once;
 mod parker;
 mod spin;

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `AWAKE` | the thread runs, or has been told to | the thread as it leaves `park`, or a waker |
 //! | a reason | the thread sleeps for that reason, or is about to | only the thread |
+//! | `RELAY` | as `AWAKE`, and it is to wake others in its turn | a waker of many |
 //!
 //! The invariant is that the thread is asleep in the backend only while the word holds a reason: the
 //! backend compares the word as it puts the thread to sleep, and whoever takes a reason out wakes it.
@@ -21,36 +22,47 @@
 //! stays up. If the sleeper's is first, the waker sees the reason, or a later `AWAKE`, after which the
 //! sleeper will go through all this again. The waker's fence is its caller's duty, so that one fence
 //! can serve many parkers. A parker hands over no data: the condition's own orderings do that.
+//!
+//! A thread that relays acts for the waker. It acquires the `RELAY`, so its own looks at parkers come
+//! after the waker's fence too.
 
 use core::time::Duration;
 
 use super::WaitContext;
-use crate::sync::atomic::{AtomicU32, Relaxed, SeqCst, fence};
+use crate::sync::atomic::{Acquire, AtomicU32, Relaxed, SeqCst, fence};
 
 const AWAKE: u32 = 0;
+const RELAY: u32 = 1 << 31;
 
-/// Zero while its thread is awake, and otherwise a reason that says what the thread waits for.
+#[inline(always)]
+fn is_reason(word: u32) -> bool {
+    word as i32 > 0
+}
+
+/// Says whether one thread sleeps, and for what reason.
 #[derive(Debug, Default)]
 pub struct Parker(AtomicU32);
 
 impl Parker {
-    /// Sleeps unless `ready`. It may end early. `reason` is not zero.
+    /// Sleeps unless `ready`, and says whether the thread is to relay. It may end early. `reason` is
+    /// from 1 to `i32::MAX`.
     pub fn park(
         &self,
         context: &WaitContext,
         reason: u32,
         timeout: Option<Duration>,
         ready: &mut dyn FnMut() -> bool,
-    ) {
-        debug_assert_ne!(reason, AWAKE);
+    ) -> bool {
+        debug_assert!(is_reason(reason) && reason < RELAY);
         let before = self.0.swap(reason, Relaxed);
-        debug_assert_eq!(before, AWAKE, "two threads sleep on one parker");
+        debug_assert!(!is_reason(before), "two threads sleep on one parker");
         // Pairs with the waker's fence before `unpark`.
         fence(SeqCst);
         if !ready() {
             context.wait(&self.0, reason, timeout);
         }
-        self.0.swap(AWAKE, Relaxed);
+        // Pairs with the waker's fence before `unpark_to_relay`.
+        self.0.swap(AWAKE, Acquire) == RELAY
     }
 
     /// Wakes the thread if it sleeps, and says whether it did. It must follow a `SeqCst` fence.
@@ -63,13 +75,19 @@ impl Parker {
     #[inline]
     pub fn unpark_if(&self, context: &WaitContext, wanted: impl FnOnce(u32) -> bool) -> bool {
         let reason = self.0.load(Relaxed);
-        reason != AWAKE && wanted(reason) && self.wake(context)
+        is_reason(reason) && wanted(reason) && self.wake(context, self.0.fetch_and(RELAY, Relaxed))
     }
 
+    /// As [`unpark`](Self::unpark). If it returns true, so will that call of [`park`](Self::park).
+    pub fn unpark_to_relay(&self, context: &WaitContext) -> bool {
+        is_reason(self.0.load(Relaxed)) && self.wake(context, self.0.swap(RELAY, Relaxed))
+    }
+
+    /// Given what was taken out of the word.
     #[cold]
-    fn wake(&self, context: &WaitContext) -> bool {
+    fn wake(&self, context: &WaitContext, taken: u32) -> bool {
         // A sleeper that is unparked for nothing looks again after the fence of its next sleep.
-        let asleep = self.0.swap(AWAKE, Relaxed) != AWAKE;
+        let asleep = is_reason(taken);
         if asleep {
             context.wake(&self.0, 1);
         }

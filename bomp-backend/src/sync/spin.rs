@@ -2,9 +2,10 @@
 //!
 //! A wait spins in bursts, and between bursts offers its processor to any thread that shares it.
 //! With more threads than processors there are no bursts: what it waits for is likely not running.
-//! The same goes while yields show that other programs have pushed its threads onto one processor.
+//! The same goes while yields show that its threads are on one processor. A worker then asks to be
+//! moved, in case another is idle.
 
-use super::context::{SpinLimit, WaitContext};
+use super::context::{IS_HOSTED, SpinLimit, WaitContext};
 use crate::sync::atomic::{Relaxed, spin_loop};
 
 /// Looks in a burst. Bare-metal bursts are short, as an emulator's cores may share a real one.
@@ -17,8 +18,12 @@ const YIELD: u32 = 64;
 const SWITCH_NANOS: u64 = 3000;
 /// Yields that find nobody waiting after which spinning is trusted again.
 const SHARING_MAX: u32 = 8;
-/// How long a balanced wait stays awake.
-const AWAKE_NANOS: u64 = 700_000;
+/// How long a balanced wait stays awake, and for how many looks at most. libgomp spins for 300,000,
+/// which takes from under 1 ms to 15, so an idle time never costs more than it does there.
+const AWAKE_NANOS: u64 = 2_500_000;
+const AWAKE_LOOKS: u32 = 48 * COUNTED;
+/// The same time where threads outnumber processors.
+const OVERSUBSCRIBED_NANOS: u64 = 700_000;
 
 /// The spinning part of one wait.
 #[derive(Debug)]
@@ -30,13 +35,20 @@ pub struct Spinner<'a> {
     spent: u32,
     /// When the first burst ended, or zero.
     since: u64,
+    is_worker: bool,
 }
 
 impl<'a> Spinner<'a> {
     /// Begins a wait for the other threads of a team of this size.
     #[inline]
     pub fn new(context: &'a WaitContext, team: u32) -> Self {
-        Self { context, team, burst: 0, spent: 0, since: 0 }
+        Self { context, team, burst: 0, spent: 0, since: 0, is_worker: false }
+    }
+
+    /// The same for thread `index` of the team. Any but the first is the runtime's own, and may be moved.
+    #[inline]
+    pub fn of_member(context: &'a WaitContext, team: u32, index: u32) -> Self {
+        Self { is_worker: index != 0, ..Self::new(context, team) }
     }
 
     /// Passes a moment, and returns true; or returns false if it is time to sleep.
@@ -63,7 +75,7 @@ impl<'a> Spinner<'a> {
     /// Starts afresh, after the thread has found something to do.
     #[inline]
     pub fn restart(&mut self) {
-        *self = Self::new(self.context, self.team);
+        (self.burst, self.spent, self.since) = (0, 0, 0);
     }
 
     fn between_bursts(&mut self) -> bool {
@@ -77,7 +89,7 @@ impl<'a> Spinner<'a> {
         }
         if is_shared || self.spent > 0 {
             // Whatever the policy, spinning for long on a processor that others need helps nobody.
-            if (limit == SpinLimit::TIMED || oversubscribed) && self.has_timed_out() {
+            if (limit == SpinLimit::TIMED || oversubscribed) && self.has_timed_out(oversubscribed) {
                 return false;
             }
             let has_yielded =
@@ -93,18 +105,27 @@ impl<'a> Spinner<'a> {
     }
 
     fn now(&self) -> Option<u64> {
-        if cfg!(target_os = "none") { None } else { self.context.backend.nanos() }
+        if IS_HOSTED { self.context.backend.nanos() } else { None }
     }
 
     /// Yields, and learns from how long that takes whether another thread wanted the processor.
     #[cold]
     fn probe(&self) -> bool {
         let (before, has_yielded) = (self.now(), self.context.backend.yield_now());
-        let taken = before.zip(self.now()).map_or(0, |(before, after)| after.wrapping_sub(before));
-        let sharing = &self.context.spin_limit.sharing;
+        let slow =
+            before.zip(self.now()).filter(|(start, end)| end.wrapping_sub(*start) > SWITCH_NANOS);
+        let (WaitContext { backend, migration, .. }, sharing) =
+            (self.context, &self.context.spin_limit.sharing);
         let old = sharing.load(Relaxed);
-        let new =
-            if taken > SWITCH_NANOS { (old + 2).min(SHARING_MAX) } else { old.saturating_sub(1) };
+        let new = match slow {
+            None => old.saturating_sub(1),
+            Some((start, end))
+                if migration.after_slow_yield(*backend, start, end, self.is_worker) =>
+            {
+                0
+            }
+            Some(_) => (old + 2).min(SHARING_MAX),
+        };
         if new != old {
             sharing.store(new, Relaxed);
         }
@@ -112,7 +133,7 @@ impl<'a> Spinner<'a> {
     }
 
     #[cold]
-    fn has_timed_out(&mut self) -> bool {
+    fn has_timed_out(&mut self, oversubscribed: bool) -> bool {
         // Most oversubscribed waits end with the first yield, and need not read the clock.
         if self.spent == 0 {
             return false;
@@ -123,7 +144,7 @@ impl<'a> Spinner<'a> {
         if self.since == 0 {
             self.since = now;
         }
-        // The count ends the wait even if the clock has stopped.
-        now.wrapping_sub(self.since) >= AWAKE_NANOS || self.spent >= 256 * COUNTED
+        let limit = if oversubscribed { OVERSUBSCRIBED_NANOS } else { AWAKE_NANOS };
+        now.wrapping_sub(self.since) >= limit || self.spent >= AWAKE_LOOKS
     }
 }

@@ -17,7 +17,7 @@
 //! What a member does while it waits is up to the caller. It must not hold up a release with work
 //! that was begun after the barrier.
 
-use bomp_backend::__private::Tree;
+use bomp_backend::__private::Node;
 use bomp_backend::__private::sync::{Acquire, AtomicU32, Cell, Relaxed, SeqCst};
 
 use crate::members::Members;
@@ -49,9 +49,13 @@ pub(crate) trait Idle {
 /// A member's place in the tree of the present region.
 #[derive(Clone, Copy)]
 struct Place<'team> {
-    tree: Tree,
+    size: u32,
+    children: u32,
+    node: Node,
     own: &'team Counters,
-    parent: &'team Counters,
+    /// Its parent, or the root itself, and that one's counters.
+    host: Node,
+    hosts: &'team Counters,
 }
 
 /// One member's part in its team's barrier.
@@ -62,6 +66,9 @@ pub(crate) struct Barrier<'team> {
     place: Cell<Option<Place<'team>>>,
     sleepers: &'team Sleepers<'team>,
     counters: &'team dyn Members<Counters>,
+    /// The root's counters if the tree is flat. All members use that line, so the team keeps other things
+    /// there, which in a deeper tree would draw it away from the root's children.
+    flat: &'team Counters,
 }
 
 impl<'team> Barrier<'team> {
@@ -69,8 +76,9 @@ impl<'team> Barrier<'team> {
         index: u32,
         sleepers: &'team Sleepers<'team>,
         counters: &'team dyn Members<Counters>,
+        flat: &'team Counters,
     ) -> Self {
-        Self { index, passed: Cell::new(0), place: Cell::new(None), sleepers, counters }
+        Self { index, passed: Cell::new(0), place: Cell::new(None), sleepers, counters, flat }
     }
 
     /// A number for the barrier that the member is at or will come to next. It is never zero.
@@ -92,25 +100,28 @@ impl<'team> Barrier<'team> {
 
     /// Forgets a barrier that was half met. No region is under way.
     pub(crate) fn reset(&self) {
-        self.counters.member(self.index).0.iter().for_each(|counter| counter.store(0, Relaxed));
+        let all = self.counters.member(self.index).0.iter().chain(&self.flat.0);
+        all.for_each(|counter| counter.store(0, Relaxed));
     }
 
     #[cold]
     fn locate(&self, size: u32) -> Place<'team> {
-        let tree = Tree::new(size, self.sleepers.state().processors());
-        let parent = if self.index == 0 { 0 } else { tree.parent(self.index) };
-        let (own, parent) = (self.counters.member(self.index), self.counters.member(parent));
-        self.place.set(Some(Place { tree, own, parent }));
-        Place { tree, own, parent }
+        let root = self.sleepers.root();
+        let (host, node) = root.find(self.index);
+        let hosts = if root.is_flat() { self.flat } else { self.counters.member(host.index()) };
+        let (own, children) = (self.counters.member(self.index), node.children().count() as u32);
+        let place = Place { size, children, node, own, host, hosts };
+        self.place.set(Some(place));
+        place
     }
 
     /// Waits for the other members of a team of `size`. Returns false if the wait was cancelled.
     #[inline]
     pub(crate) fn wait(&self, kind: Kind, size: u32, idle: &impl Idle) -> bool {
-        let known = self.place.get().filter(|place| place.tree.size() == size);
-        let Place { tree, own, parent } = known.unwrap_or_else(|| self.locate(size));
-        let (own, counter) = (&own.0[kind as usize], &parent.0[kind as usize]);
-        let children = tree.children(self.index).len() as u32;
+        let known = self.place.get().filter(|place| place.size == size);
+        let Place { children, node, own, host, hosts, .. } =
+            known.unwrap_or_else(|| self.locate(size));
+        let (own, counter) = (&own.0[kind as usize], &hosts.0[kind as usize]);
         let wait = |counter: &AtomicU32, mask: u32, wanted: u32| {
             // Pairs with the additions below.
             idle.until(|| counter.load(Acquire) & mask == wanted || idle.is_cancelled());
@@ -121,17 +132,19 @@ impl<'team> Barrier<'team> {
             return false;
         }
 
-        let (host, step) =
-            if self.index == 0 { (0, CARRY - children) } else { (tree.parent(self.index), 1) };
+        let step = if self.index == 0 { CARRY - children } else { 1 };
         let before = counter.fetch_add(step, SeqCst);
         let is_last = before.wrapping_add(step) & ARRIVALS == 0;
-        debug_assert!(host == 0 || !is_last, "only the root's counter carries on an arrival");
+        debug_assert!(
+            host.index() == 0 || !is_last,
+            "only the root's counter carries on an arrival"
+        );
         if self.sleepers.any() {
-            if is_last || host != 0 {
-                self.sleepers.wake(host..host + 1);
+            if is_last || host.index() != 0 {
+                self.sleepers.wake(host.index());
             }
             if is_last {
-                self.sleepers.wake(tree.children(host));
+                self.sleepers.wake_children(host);
             }
         }
         if !is_last && !wait(counter, !ARRIVALS, (before & !ARRIVALS).wrapping_add(CARRY)) {
@@ -142,7 +155,7 @@ impl<'team> Barrier<'team> {
             let arrived = own.fetch_add(CARRY - children, SeqCst) & ARRIVALS;
             debug_assert!(arrived == children, "no child comes again before it is released");
             if self.sleepers.any() {
-                self.sleepers.wake(tree.children(self.index));
+                self.sleepers.wake_children(node);
             }
         }
         true
@@ -186,13 +199,17 @@ mod tests {
                 let parkers = <[Parker; 4]>::default();
                 let sleepers = Sleepers::new(state, &parkers);
                 sleepers.resize(4);
-                if index == 2 {
+                if index == 3 {
                     shared.1.add(1);
                 }
-                Barrier::new(index, &sleepers, &shared.0).wait(Kind::Inside, 4, &Spin);
+                Barrier::new(index, &sleepers, &shared.0, &Counters::default()).wait(
+                    Kind::Inside,
+                    4,
+                    &Spin,
+                );
                 assert_eq!(shared.1.get(), 1);
             };
-            let others = [3, 1, 2].map(|index| {
+            let others = [2, 1, 3].map(|index| {
                 let meet = meet.clone();
                 loom::thread::spawn(move || meet(index))
             });

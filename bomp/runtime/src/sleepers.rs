@@ -12,11 +12,10 @@
 //! sleeper's last look sees the condition, and it stays awake. With nobody asleep, a waker reads one
 //! line that nobody writes.
 
-use core::ops::Range;
 use core::time::Duration;
 
 use bomp_backend::__private::sync::{AtomicU32, Cell, Relaxed, fence_after_update, update};
-use bomp_backend::__private::{Parker, Spinner};
+use bomp_backend::__private::{Node, Parker, Spinner};
 use bomp_backend::State;
 
 use crate::members::Members;
@@ -37,7 +36,7 @@ impl Reason {
         match self {
             Self::Barrier => 1,
             Self::Taskwait => 2,
-            Self::Key(key) => key as u32 | 1 << 31,
+            Self::Key(key) => (key as u32 & i32::MAX as u32) | 1 << 30,
         }
     }
 }
@@ -73,9 +72,15 @@ impl<'team> Sleepers<'team> {
         update(&self.size, size);
     }
 
+    /// The top of the present region's tree.
     #[inline]
-    pub(crate) fn spinner(&self) -> Spinner<'static> {
-        Spinner::new(self.state, self.size())
+    pub(crate) fn root(&self) -> Node {
+        Node::root(self.size(), self.state.processors())
+    }
+
+    #[inline]
+    pub(crate) fn spinner(&self, index: u32) -> Spinner<'static> {
+        Spinner::of_member(self.state, self.size(), index)
     }
 
     /// Puts the caller, who is member `index`, to sleep unless `ready`. It may wake early.
@@ -89,14 +94,17 @@ impl<'team> Sleepers<'team> {
     ) {
         // The parker's fence orders this before the last look.
         self.count.fetch_add(1, Relaxed);
-        self.parkers.member(index).park(self.state, reason.code(), timeout, ready);
+        let park = || self.parkers.member(index).park(self.state, reason.code(), timeout, ready);
+        if self.state.sleep_as_member(index, park) {
+            self.wake_below(index);
+        }
         self.count.fetch_sub(1, Relaxed);
     }
 
     /// Spins and then sleeps until `ready`. Whoever makes that true calls [`notify`](Self::notify).
     #[inline]
     pub(crate) fn wait_until(&self, index: u32, key: usize, mut ready: impl FnMut() -> bool) {
-        let mut spinner = self.spinner();
+        let mut spinner = self.spinner(index);
         while !ready() {
             if !spinner.spin() {
                 self.sleep(index, Reason::Key(key), None, &mut ready);
@@ -121,7 +129,7 @@ impl<'team> Sleepers<'team> {
     #[inline]
     pub(crate) fn notify(&self, key: usize) {
         if self.any() {
-            self.wake_for(Reason::Key(key), u32::MAX);
+            self.wake_for(Reason::Key(key), 0, u32::MAX);
         }
     }
 
@@ -129,24 +137,40 @@ impl<'team> Sleepers<'team> {
     #[inline]
     pub(crate) fn notify_all(&self) {
         if self.any() {
-            self.wake(0..self.size());
+            self.wake_all();
         }
     }
 
-    /// Wakes up to `most` of those who sleep for a reason, and says whether there was one.
+    /// The part of [`notify_all`](Self::notify_all) for when [`any`](Self::any) has said yes.
     #[cold]
-    pub(crate) fn wake_for(&self, reason: Reason, most: u32) -> bool {
+    pub(crate) fn wake_all(&self) {
+        self.wake(0);
+        self.wake_below(0);
+    }
+
+    fn wake_below(&self, index: u32) {
+        self.root().find(index).1.wake_below(self.state, &|index| self.parkers.member(index));
+    }
+
+    /// Wakes up to `most` of those who sleep for a reason, from member `first` on and round again.
+    /// Says whether there was one.
+    #[cold]
+    pub(crate) fn wake_for(&self, reason: Reason, first: u32, most: u32) -> bool {
         let wake = |&index: &u32| {
             self.parkers.member(index).unpark_if(self.state, |code| code == reason.code())
         };
-        (0..self.size()).filter(wake).take(most as usize).count() != 0
+        (first..self.size()).chain(0..first).filter(wake).take(most as usize).count() != 0
     }
 
-    /// Wakes those of these members that sleep.
+    /// Wakes a member if it sleeps.
     #[cold]
-    pub(crate) fn wake(&self, indices: Range<u32>) {
-        for index in indices {
-            self.parkers.member(index).unpark(self.state);
-        }
+    pub(crate) fn wake(&self, index: u32) {
+        self.parkers.member(index).unpark(self.state);
+    }
+
+    /// Wakes those of a member's children that sleep.
+    #[cold]
+    pub(crate) fn wake_children(&self, node: Node) {
+        node.children().for_each(|child| self.wake(child));
     }
 }

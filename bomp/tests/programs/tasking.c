@@ -341,7 +341,11 @@ static void chains(void) {
 #pragma omp single
         link_chain(600000, periods[i / 2], i % 2);
     }
-    assert(ran == 8 && peak_mebibytes() < 32);
+#pragma omp parallel
+#pragma omp single
+#pragma omp taskgroup
+    link_chain(600000, 32, 1);
+    assert(ran == 9 && peak_mebibytes() < 16);
 }
 
 static void link_with_large_frame(int left) {

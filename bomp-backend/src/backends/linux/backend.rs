@@ -9,6 +9,7 @@ use core::{fmt, ptr};
 
 use super::caller::{keeping_errno, undisturbed};
 use super::{affinity, elf_tls, environment, hooks, quota, thread, tls, topology};
+use crate::backends::linux_migration;
 use crate::{
     Backend, Config, Entry, Fact, Futex, Hooks, Kind, Processor, Refusal, Sleep, ThreadId,
 };
@@ -94,6 +95,14 @@ unsafe impl Backend for Linux {
         // SAFETY: it takes no arguments and cannot fail.
         let ignored = [tls::address(), unsafe { libc::__errno_location() }.cast_const().cast()];
         tls::has_other_keys() || elf_tls::may_have_data(ignored)
+    }
+
+    fn processor(&self) -> Option<u32> {
+        keeping_errno(linux_migration::processor)
+    }
+
+    fn migrate(&self) -> bool {
+        undisturbed(linux_migration::migrate)
     }
 
     fn process_id(&self) -> u32 {

@@ -5,7 +5,7 @@
 
 use core::fmt::{self, Write};
 
-use super::sysfs::{numbers, pieces};
+use super::sysfs::{exists, numbers, pieces};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Version {
@@ -20,12 +20,14 @@ fn has_cpu(controllers: &str) -> bool {
 /// The processors that the tightest quota of the group and its ancestors comes to, rounded up.
 /// `root` goes before every path.
 pub(super) fn processors(root: &str) -> Option<u32> {
-    let mut least = None;
+    let (mut least, mut is_in_version_one) = (None, false);
     pieces(format_args!("{root}/proc/self/cgroup"), b'\n', &mut |line| {
         let mut fields = line.splitn(3, ':').skip(1);
         let quota = match fields.next().zip(fields.next()) {
-            Some(("", group)) => of_group(root, Version::Two, group),
+            // A controller is in one hierarchy only.
+            Some(("", group)) if !is_in_version_one => of_group(root, Version::Two, group),
             Some((controllers, group)) if has_cpu(controllers) => {
+                is_in_version_one = true;
                 of_group(root, Version::One, group)
             }
             _ => None,
@@ -40,6 +42,11 @@ fn of_group(root: &str, version: Version, group: &str) -> Option<u64> {
     if group.split('/').any(|name| name == "..") {
         return None;
     }
+    // The list of mounts can take a millisecond to read, and the first region waits for this.
+    let usual = if version == Version::One { "/sys/fs/cgroup/cpu" } else { "/sys/fs/cgroup" };
+    if exists(format_args!("{root}{usual}{group}/cgroup.procs")) {
+        return tightest(root, Escaped(usual), version, group);
+    }
     let (mut least, mut is_mounted) = (None, false);
     pieces(format_args!("{root}/proc/self/mountinfo"), b'\n', &mut |line| {
         let Some((top, directory)) = mount(line, version) else { return };
@@ -50,7 +57,6 @@ fn of_group(root: &str, version: Version, group: &str) -> Option<u64> {
         }
     });
     // Some sandboxes list no mounts. Walking up from the usual place reaches whichever group is on top.
-    let usual = if version == Version::One { "/sys/fs/cgroup/cpu" } else { "/sys/fs/cgroup" };
     if is_mounted { least } else { tightest(root, Escaped(usual), version, group) }
 }
 
@@ -94,8 +100,12 @@ fn tightest(root: &str, directory: Escaped<'_>, version: Version, group: &str) -
     // With no limit, the time is `max` or `-1`.
     let quota = |group: &str| match version {
         Version::Two => numbers(format_args!("{root}{directory}{group}/cpu.max")),
-        Version::One => ["quota", "period"]
-            .map(|file| numbers(format_args!("{root}{directory}{group}/cpu.cfs_{file}_us"))[0]),
+        Version::One => {
+            let read =
+                |file| numbers(format_args!("{root}{directory}{group}/cpu.cfs_{file}_us"))[0];
+            let time = read("quota");
+            [time, time.and_then(|_| read("period"))]
+        }
     };
     let ancestors = core::iter::successors(Some(group.trim_end_matches('/')), |group| {
         Some(group.rsplit_once('/')?.0)
@@ -121,6 +131,7 @@ mod tests {
         let files = [
             ("a/b/cpu.max", "max 100000\n"),
             ("a/cpu.max", "250000 100000\n"),
+            ("a/b/cgroup.procs", ""),
             ("cpu.max", "800000 100000\n"),
         ];
         assert_eq!(quota("0::/a/b\n", &files), Some(3));

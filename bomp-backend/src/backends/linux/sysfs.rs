@@ -18,6 +18,12 @@ fn open(path: fmt::Arguments<'_>) -> *mut libc::FILE {
     }
 }
 
+pub(super) fn exists(path: fmt::Arguments<'_>) -> bool {
+    // SAFETY: a file that `open` gives is closed once.
+    undisturbed(|| ptr::NonNull::new(open(path)).map(|file| unsafe { libc::fclose(file.as_ptr()) }))
+        .is_some()
+}
+
 /// Gives `each` the pieces of a file between `separator`s, or nothing if it cannot be read. A piece
 /// that is not UTF-8 is left out.
 #[inline(never)]

@@ -9,6 +9,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use super::caller::{keeping_errno, undisturbed};
 use super::elf_tls;
+use crate::backends::linux_migration::Birth;
 use crate::{Entry, Refusal, ThreadId};
 
 /// The default stack where `ulimit -s` is unlimited, for which glibc would give only 2 MiB.
@@ -23,6 +24,7 @@ const OVERHEAD: usize = 32 << 10;
 struct Record {
     entry: Entry,
     argument: *mut c_void,
+    birth: Birth,
     /// Written and read by others.
     handle: MaybeUninit<libc::pthread_t>,
 }
@@ -66,7 +68,12 @@ pub(super) unsafe fn create(
         if record.is_null() {
             return Err(Refusal::Memory);
         }
-        record.write(Record { entry, argument, handle: MaybeUninit::uninit() });
+        record.write(Record {
+            entry,
+            argument,
+            birth: Birth::new(),
+            handle: MaybeUninit::uninit(),
+        });
         libc::pthread_attr_init(attributes);
         let mut default = 0;
         libc::pthread_attr_getstacksize(attributes, &mut default);
@@ -79,6 +86,7 @@ pub(super) unsafe fn create(
         }
         libc::pthread_attr_destroy(attributes);
         if error == 0 {
+            (*record).birth.started((*record).handle.assume_init());
             return Ok(ThreadId(record.expose_provenance()));
         }
         libc::free(record.cast());
@@ -101,8 +109,9 @@ extern "C" fn main(record: *mut c_void) -> *mut c_void {
     // SAFETY: the name ends with a zero. The record is freed only after the entry has begun, and
     // `create` requires that the call be sound.
     unsafe {
-        libc::prctl(libc::PR_SET_NAME, name.as_ptr());
         let record = record.cast::<Record>();
+        (*record).birth.begin();
+        libc::prctl(libc::PR_SET_NAME, name.as_ptr());
         ((*record).entry)((*record).argument);
     }
     core::hint::black_box(block);

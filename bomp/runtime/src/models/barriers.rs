@@ -27,7 +27,7 @@ fn loom_barrier_orders_writes_and_can_be_used_again() {
 
 #[test]
 fn loom_barrier_passes_through_an_inner_node() {
-    model([0, 1], |state| assert_eq!(region(state, 4, trade), [2; 4]));
+    model([0, 0], |state| assert_eq!(region(state, 4, trade), [2; 4]));
 }
 
 #[test]

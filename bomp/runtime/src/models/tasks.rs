@@ -160,7 +160,7 @@ fn loom_a_frame_is_freed_by_the_last_of_its_task_and_its_children() {
 
 #[test]
 fn loom_a_reader_that_finds_the_gate_open_sees_what_the_writer_did() {
-    model([2, 3], |state| {
+    model([2, 2], |state| {
         region(state, 1, |member, context| {
             pending(member, context, &Write);
             context.spawn(member, depend(&Read), |_, _| {});

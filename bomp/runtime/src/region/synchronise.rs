@@ -23,7 +23,7 @@ impl Idle for Waiting<'_> {
     #[inline]
     fn until(&self, ready: impl Fn() -> bool) {
         let (team, watch) = (self.member.team, self.watch);
-        let mut spinner = team.sleepers.spinner();
+        let mut spinner = team.sleepers.spinner(self.member.index());
         while !ready() && !self.member.tasking.run_any(self.tag.is_none(), &ready, watch) {
             if !spinner.spin() {
                 let (index, timeout) = (self.member.index(), watch.map(|_| WATCH_INTERVAL));

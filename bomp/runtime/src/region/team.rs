@@ -133,7 +133,7 @@ impl Member {
                 binding: Binding::default(),
                 shown: Cell::new(None),
             },
-            barrier: Barrier::new(index, &team.sleepers, &team.table),
+            barrier: Barrier::new(index, &team.sleepers, &team.table, &team.table.root.counters),
             worksharing: Worksharing::new(index, &team.worksharing),
             locks_at_fork: Cell::new(0),
             serial: Cell::new(None),
@@ -208,7 +208,7 @@ impl Member {
     }
 }
 
-/// The line at the root of the barrier's tree.
+/// The line of a small team's barrier.
 #[derive(Default)]
 #[repr(C)]
 struct Root {
@@ -240,7 +240,7 @@ impl Members<Parker> for Table {
 
 impl Members<Counters> for Table {
     fn member(&self, index: u32) -> &Counters {
-        if index == 0 { &self.root.counters } else { &self.get(index).counters }
+        &self.get(index).counters
     }
 }
 

@@ -14,6 +14,7 @@ use bomp_backend::__private::sync::{Relaxed, Release};
 use super::depend::Unblocked;
 use super::frame::{Flags, Frame, Parent};
 use super::free_list::Blocks;
+use super::offers::FEW;
 use super::state::{Tasking, TeamTasks};
 use super::task::Task;
 use crate::sleepers::Reason;
@@ -65,15 +66,33 @@ impl<'team> Tasking<'team> {
     #[inline(always)]
     pub(super) fn push(&self, task: Task) {
         self.deque.push(task);
-        if self.team.sleepers.any_unordered() {
-            self.wake_a_thief();
+        self.offer();
+    }
+
+    /// Lets thieves know that the deque has tasks.
+    #[inline(always)]
+    pub(super) fn offer(&self) {
+        if !self.is_offering.get() || self.team.sleepers.any_unordered() {
+            self.offer_slowly();
         }
     }
 
     #[cold]
-    pub(super) fn wake_a_thief(&self) {
-        let sleepers = self.team.sleepers;
-        let _ = sleepers.wake_for(Reason::Barrier, 1) || sleepers.wake_for(Reason::Taskwait, 1);
+    fn offer_slowly(&self) {
+        let (sleepers, index) = (self.team.sleepers, self.index.into());
+        if !self.is_offering.replace(true) {
+            self.team.offers.set(index, sleepers.size(), true);
+        }
+        let wake = |reason| sleepers.wake_for(reason, index, 1);
+        let _ = !sleepers.any_unordered() || wake(Reason::Barrier) || wake(Reason::Taskwait);
+    }
+
+    /// For a member that has been idle for a while.
+    pub(super) fn withdraw(&self) {
+        if self.is_offering.get() && self.team.sleepers.size() > FEW && self.deque.len() == 0 {
+            self.is_offering.set(false);
+            self.team.offers.set(self.index.into(), self.team.sleepers.size(), false);
+        }
     }
 
     /// Leaves a frame to its descendants, who will count off its subtree.
@@ -204,7 +223,7 @@ impl<'team> Completer<'_, 'team> {
 
     fn wake(self, home: u16) {
         if self.team.sleepers.any() {
-            self.team.sleepers.wake(home.into()..u32::from(home) + 1);
+            self.team.sleepers.wake(home.into());
         }
     }
 

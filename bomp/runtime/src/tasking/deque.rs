@@ -313,8 +313,9 @@ impl<T: Handle<P>, P> Deque<T, P> {
         self.take_older(state, scan, wanted)
     }
 
+    /// Takes the oldest task that is `wanted` and that the scan has not passed.
     #[cold]
-    fn take_older(
+    pub(super) fn take_older(
         &self,
         state: &State,
         scan: &mut Scan<P>,
@@ -407,6 +408,23 @@ impl<T: Handle<P>, P> Deque<T, P> {
             });
             (0, found)
         })
+    }
+
+    /// Moves the head past the slots whose tasks were taken out of turn.
+    #[cold]
+    pub(super) fn skip_holes(&self, state: &State) {
+        let _guard = self.head.lock.lock(state);
+        self.examine(self.len(), |mut place, head, count| {
+            let is_hole =
+                |&offset: &usize| place.seek(head.wrapping_add(offset)).load(Relaxed).is_null();
+            ((0..count).take_while(is_hole).count(), ())
+        });
+    }
+
+    /// How far the tail is past a slot.
+    #[inline(always)]
+    pub(super) fn growth_since(&self, end: usize) -> usize {
+        span(end, self.end())
     }
 
     /// Claims up to `most` slots for `decide`, which says how many it has taken. The lock is held.

@@ -5,8 +5,8 @@
 //! 1. Its parent makes a [`task`] record, in a block from its member's [`free_list`]s, and adds it
 //!    to its own [`count`]s.
 //! 2. If it has dependences, it is blocked in [`depend`] until its predecessors are complete.
-//! 3. Once ready it goes in the [`deque`] of the member that made it so, from which others steal. A
-//!    task with a priority goes in the team's [`priority`] queue. One that was made ready by a thread
+//! 3. Once ready it goes in the [`deque`] of the member that made it so, from which others steal,
+//!    guided by the team's [`offers`]. A task with a priority goes in the team's [`priority`] queue. One that was made ready by a thread
 //!    with no deque at hand goes in the team's [`overflow`] list.
 //! 4. A member that [`wait`]s takes it, if the [`constraint`] on that wait admits it, and gives it a
 //!    [`frame`] to [`execute`] in. Tasks are tied: it stays on that member's stack.
@@ -34,6 +34,7 @@ mod frame;
 mod free_list;
 mod group;
 mod handle;
+mod offers;
 mod overflow;
 mod priority;
 mod spawn;

@@ -10,6 +10,7 @@ use bomp_backend::State;
 use super::deque::Deque;
 use super::frame::{Flags, Frame};
 use super::free_list::FreeLists;
+use super::offers::Offers;
 use super::overflow::Overflow;
 use super::priority::PriorityQueue;
 use super::task::{Header, Task};
@@ -51,6 +52,7 @@ pub(crate) struct TeamTasks<'team> {
     /// Groups that are cancelled and have not ended, and [`Self::REGION_CANCELLED`].
     pub(super) cancellations: AtomicU32,
     pub(super) shared: CachePadded<Shared>,
+    pub(super) offers: Offers,
 }
 
 impl<'team> TeamTasks<'team> {
@@ -74,6 +76,7 @@ impl<'team> TeamTasks<'team> {
             scheduler: AtomicPtr::default(),
             flooded: AtomicU32::new(0),
             cancellations: AtomicU32::new(0),
+            offers: Offers::default(),
             shared: CachePadded::new(Shared {
                 priorities,
                 overflow,
@@ -106,6 +109,7 @@ impl<'team> TeamTasks<'team> {
         if self.is_in_use() {
             self.scheduler.store(ptr::null_mut(), Relaxed);
             self.flooded.store(0, Relaxed);
+            self.offers.clear(self.sleepers.size());
             // One may still be waking the member whose wait it has ended. This pairs with its last
             // update, in `fulfil`.
             while self.shared.fulfilling.load(Acquire) != 0 {
@@ -143,6 +147,8 @@ pub(crate) struct Tasking<'team> {
     /// The frame of the running task.
     pub(super) current: Cell<NonNull<Frame>>,
     pub(super) mode: Cell<Mode>,
+    /// Whether it has set its bit among the team's offers.
+    pub(super) is_offering: Cell<bool>,
     pub(super) index: u16,
     /// Barriers passed in this region.
     pub(super) epoch: Cell<u32>,
@@ -174,6 +180,7 @@ impl<'team> Tasking<'team> {
         Self {
             current: Cell::new(NonNull::dangling()),
             mode: Cell::new(Mode::UNUSED),
+            is_offering: Cell::new(false),
             index: index as u16,
             epoch: Cell::new(0),
             state: team.sleepers.state(),
@@ -198,6 +205,7 @@ impl<'team> Tasking<'team> {
         debug_assert!(self.implicit.subtrees.get() == 0 && self.stack_floor.get() == 0);
         self.current.set(NonNull::from(&*self.implicit));
         self.mode.set(if is_initial { Mode::UNUSED | Mode::INITIAL } else { Mode::UNUSED });
+        self.is_offering.set(false);
         self.epoch.set(0);
         self.thread.set(Some(thread));
         self.flood.set(None);

@@ -11,13 +11,13 @@ use super::depend::Dependent;
 use super::deque::Scan;
 use super::frame::{Flags, Frame};
 use super::group::Group;
+use super::offers::FEW;
 use super::state::{Mode, Tasking};
 use super::task::{Header, Task};
 use crate::sleepers::Reason;
 
-/// Deques to look in at one go.
-const VICTIMS: u32 = 8;
-/// The most spins between two tries to steal. Each try takes lines from threads that have work.
+/// The most spins between two tries to steal. Each try takes lines from threads that have work, so in a
+/// large team it grows with the number of thieves.
 const LONGEST_GAP: u32 = 32;
 /// Sleeps, each four times as long as the last from a millisecond, that make a long stall.
 const LONG_STALL: u32 = 5;
@@ -27,6 +27,9 @@ const YIELDS_UNTIL_SLEEP: u32 = 4096;
 const YIELDS_UNTIL_RUN: u32 = YIELDS_UNTIL_SLEEP + 2048;
 /// Brief sleeps, some seconds in all, for which an exit waits for events that no task depends on.
 const SLEEPS_AT_EXIT: u32 = 20_000;
+
+/// Tasks that may pile up in a member's deque during one wait, before it runs the oldest.
+const PILE: usize = if cfg!(target_pointer_width = "64") { 2048 } else { 256 };
 
 type Condition<'a> = &'a dyn Fn() -> bool;
 type Watch<'a> = Option<&'a dyn Fn()>;
@@ -158,7 +161,10 @@ impl Tasking<'_> {
     /// Waits for the tasks of a group that the running task has begun.
     #[inline(never)]
     pub(super) fn wait_for_group(&self, group: &Group) {
-        if !self.run_newest(&group.subtrees, |task| task.group == Some(group.into())) {
+        let start = self.deque.end();
+        let wanted =
+            |task: &Task| task.group == Some(group.into()) && self.deque.growth_since(start) < PILE;
+        if !self.run_newest(&group.subtrees, wanted) {
             let constraint = Constraint::Group(self.frame(), group);
             self.run_until(constraint, &|| group.subtrees.get() == 0, None);
         }
@@ -228,7 +234,15 @@ impl Tasking<'_> {
     fn run_until(&self, constraint: Constraint<'_>, done: Condition<'_>, watch: Watch<'_>) {
         let (mut search, mut unreported, mut next) =
             (self.search(constraint), Unreported::default(), None);
+        let mut level = self.deque.end();
         while !done() {
+            if self.deque.growth_since(level) > PILE {
+                next.take().into_iter().for_each(|task| self.completer().enqueue(task));
+                unreported.report(self);
+                self.run_oldest(&mut search, done);
+                level = self.deque.end();
+                continue;
+            }
             let at_hand = next.take().or_else(|| self.take_newest(&mut search));
             let Some(task) =
                 at_hand.or_else(|| self.wait_for_task(&mut search, &mut unreported, done, watch))
@@ -244,6 +258,25 @@ impl Tasking<'_> {
         if let Some(task) = next {
             self.completer().enqueue(task);
         }
+    }
+
+    /// Runs the member's oldest tasks, unless those make many more.
+    ///
+    /// Taking the newest keeps a tree's tasks few. But in a chain whose links are each made after some other
+    /// tasks, it would leave all those others until the end.
+    #[cold]
+    #[inline(never)]
+    fn run_oldest(&self, search: &mut Search<'_>, done: Condition<'_>) {
+        let (start, Search { constraint, scan }) = (self.deque.end(), search);
+        while !done()
+            && self.deque.growth_since(start) < PILE / 32
+            && self.team.shared.priorities.len() == 0
+            && let Some(task) =
+                self.deque.take_older(self.state, scan, &|task| constraint.admits(task))
+        {
+            self.run(task);
+        }
+        self.deque.skip_holes(self.state);
     }
 
     /// The quick part of [`find_near`](Self::find_near).
@@ -263,7 +296,7 @@ impl Tasking<'_> {
         done: Condition<'_>,
         watch: Watch<'_>,
     ) -> Option<Task> {
-        let mut spinner = self.team.sleepers.spinner();
+        let mut spinner = self.team.sleepers.spinner(self.index.into());
         let (mut gap, mut pause, mut sleeps) = (0, 0, 0);
         let mut found = self.find_near(search);
         if found.is_none() {
@@ -272,7 +305,10 @@ impl Tasking<'_> {
         while found.is_none() && !done() {
             if pause == 0 {
                 found = self.find(search).or_else(|| self.find_wider(search, sleeps));
-                gap = (2 * gap + 1).min(LONGEST_GAP);
+                if found.is_none() && gap >= LONGEST_GAP / 2 {
+                    self.withdraw();
+                }
+                gap = (2 * gap + 1).min(LONGEST_GAP * self.team.sleepers.size().div_ceil(FEW));
                 pause = gap;
             } else if spinner.spin() {
                 pause -= 1;
@@ -313,11 +349,13 @@ impl Tasking<'_> {
     fn sleep(&self, constraint: Constraint<'_>, done: Condition<'_>, sleeps: u32) -> Option<Task> {
         let reason = if constraint.frame().is_some() { Reason::Taskwait } else { Reason::Barrier };
         let (sleepers, mut found) = (self.team.sleepers, None);
+        self.withdraw();
         let timeout = Duration::from_millis(1 << (2 * sleeps.min(LONG_STALL - 1)));
         let search = |constraint: Constraint<'_>| {
             let admits = |task: &Task| constraint.admits(task);
             let search = |index| self.team.members.member(index).deque.search(self.state, &admits);
-            self.take_urgent(constraint).or_else(|| (0..sleepers.size()).find_map(search))
+            let mut offering = self.team.offers.from(self.index.into(), sleepers.size());
+            self.take_urgent(constraint).or_else(|| offering.find_map(search))
         };
         sleepers.sleep(self.index.into(), reason, Some(timeout), &mut || {
             done() || !self.team.shared.overflow.is_empty() || {
@@ -373,8 +411,8 @@ impl Tasking<'_> {
         let size = self.team.sleepers.size();
         let (admits, siblings) =
             (|task: &Task| constraint.admits(task), |a: &Task, b: &Task| a.parent == b.parent);
-        for _ in 0..size.min(VICTIMS) {
-            let index = if self.victim.get() < size { self.victim.get() } else { 0 };
+        for index in self.team.offers.from(self.victim.get(), size).take(FEW as usize) {
+            self.victim.set(index);
             if index != u32::from(self.index)
                 && let victim = &self.team.members.member(index).deque
                 && let Some(task) = victim.steal(self.state, &self.deque, &admits, siblings)
@@ -382,8 +420,8 @@ impl Tasking<'_> {
                 // The victim may be flooded.
                 self.deque.forget_room();
                 // Each thief wakes the next, so that a burst of tasks soon has the whole team.
-                if self.team.sleepers.any_unordered() && self.deque.len() != 0 {
-                    self.wake_a_thief();
+                if self.deque.len() != 0 {
+                    self.offer();
                 }
                 return Some(task);
             }

@@ -1,14 +1,14 @@
 //! `ordered` regions: the turn goes from chunk to chunk.
 //!
 //! The slot has the number of the chunk whose turn it is. Only that chunk's member changes it, with a
-//! swap that releases what its regions did, and then notifies those who wait for the new number.
+//! store that releases what its regions did, and then notifies those who wait for the new number.
 //!
 //! In a cancelled region, a member may leave without running the chunks that were dealt to it. Those
 //! are passed over. A member still goes only when every earlier chunk is done or never will be, so
 //! regions stay one at a time and in order. As the waiter for a passed chunk is not known, all sleepers
 //! are then woken: by the member that leaves, and by any that gives the turn on and sees that.
 
-use bomp_backend::__private::sync::{Acquire, SeqCst};
+use bomp_backend::__private::sync::{Acquire, Release, SeqCst, fence};
 
 use super::plan::{Method, Order};
 use super::state::Worksharing;
@@ -54,7 +54,7 @@ impl Worksharing<'_> {
     fn wait_for_turn(&self, chunk: usize) {
         let (slot, team) = (self.cursor.slot(), self.team);
         team.sleepers.wait_until(self.index, chunk, move || {
-            // Pairs with the swap in `give_turn`.
+            // Pairs with the store in `give_turn`.
             let turn = slot.turn.load(Acquire);
             debug_assert!(turn <= chunk, "the turn never passes a member that is present");
             turn == chunk
@@ -64,13 +64,15 @@ impl Worksharing<'_> {
 
     #[inline]
     fn give_turn(&self, chunk: usize) {
-        self.cursor.slot().turn.swap(chunk, SeqCst);
+        // With a swap, the next member would wait for the fence as well.
+        self.cursor.slot().turn.store(chunk, Release);
+        fence(SeqCst);
         let sleepers = self.team.sleepers;
-        if sleepers.any() {
+        if sleepers.any_unordered() {
             if self.team.has_absentees() {
-                sleepers.wake(0..self.size());
+                sleepers.wake_all();
             } else {
-                sleepers.wake_for(Reason::Key(chunk), u32::MAX);
+                sleepers.wake_for(Reason::Key(chunk), self.index, u32::MAX);
             }
         }
     }

@@ -132,7 +132,7 @@ pub(super) struct Plan {
     pub(super) chunks: usize,
     /// No chunk below this one can still go to the thread.
     next: usize,
-    /// If guided: the first iteration of chunk `next`.
+    /// If guided: the first iteration of chunk `next`, which begins a run.
     reached: u64,
 }
 
@@ -202,21 +202,27 @@ impl Plan {
         (chunk < self.chunks).then(|| (chunk, self.iterations(chunk)))
     }
 
-    /// Guided chunks depend only on their number, so each thread follows the sequence itself.
+    /// Guided chunks depend only on their number, so each thread follows the sequence itself. So that this
+    /// takes no more steps in a large team, its chunks come in runs of one length, of an eighth of the team.
     #[inline]
     fn advance_to(&mut self, chunk: usize) -> Option<Range<u64>> {
+        let (run, count) = ((self.threads as usize / 8).max(1), self.space.count);
         loop {
-            let (start, number) = (self.reached, self.next);
-            let left = self.space.count - start;
-            let length = divide_up(left, self.threads.into()).max(self.chunk).min(left);
-            self.reached += length;
-            self.next = if length == left { self.chunks } else { number + 1 };
-            if number == chunk {
-                return Some(start..self.reached);
-            }
-            if length == left {
+            let length = divide_up(count - self.reached, self.threads.into()).max(self.chunk);
+            let ahead = (chunk - self.next).min(run);
+            let start = self.reached.saturating_add(length.saturating_mul(ahead as u64));
+            if start >= count {
+                self.next = self.chunks;
                 return None;
             }
+            if ahead < run {
+                let end = start + length.min(count - start);
+                if end == count {
+                    self.next = self.chunks;
+                }
+                return Some(start..end);
+            }
+            (self.reached, self.next) = (start, self.next + run);
         }
     }
 }
@@ -251,7 +257,7 @@ mod tests {
             for (count, chunk, threads) in (0..40).flat_map(|count| {
                 [0, 1, 3, u64::MAX]
                     .into_iter()
-                    .flat_map(move |c| (1..6).map(move |t| (count, c, t)))
+                    .flat_map(move |c| [1, 2, 3, 5, 16, 27].map(move |t| (count, c, t)))
             }) {
                 let plan = Plan::new(Space::up_to(count), kind, chunk, threads);
                 let mut plans: Vec<Plan> = (0..threads).map(|i| plan.for_thread(i)).collect();

@@ -2,7 +2,7 @@
 //!
 //! All members meet the same constructs in the same order, so each finds the next slot for itself.
 //!
-//! The first construct after a barrier takes one of two slots on the barrier's own line, by the parity
+//! The first construct after a barrier takes one of the two [`FirstSlots`], by the parity
 //! of the barriers passed. The primary thread zeroes it after the next barrier, and a further barrier
 //! comes before it is used again. Other constructs, which follow a `nowait`, take slots from a list of
 //! pages. That grows as far as one member runs ahead of another, and the last to leave a page zeroes it
@@ -39,7 +39,7 @@ impl Slot {
     }
 }
 
-/// What the team keeps on the line of its barrier's root. The last member to arrive there then finds
+/// What a small team keeps on the line of its barrier. The last member to arrive there then finds
 /// what it needs next in its own cache.
 #[derive(Default)]
 #[repr(C)]
