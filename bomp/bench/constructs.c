@@ -1,5 +1,7 @@
-/* The cost of one construct, in nanoseconds, on whichever runtime is loaded. Each checks its
- * result. The floors do the least that the hardware allows, on two threads of the same runtime. */
+/* What one construct costs on whichever runtime is loaded. Each checks its result. The floors do
+ * the least that the hardware allows, on two threads of the same runtime.
+ *
+ * A process measures one row, with no warm-up, and prints elapsed and processor nanoseconds. */
 #define _GNU_SOURCE
 #include "../examples/example.h"
 #include <sched.h>
@@ -8,24 +10,39 @@
 
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 
-static int threads;
-static struct { _Alignas(128) long value; } cells[2048];
+/* Constructs in the cold figure, and the least nanoseconds of them in the other. */
+enum { FIRST = 16, DURATION = 15000000 };
 
-static double now(void) {
+static int threads;
+static struct {
+    _Alignas(128) long value;
+    volatile unsigned words[8];
+} cells[2048];
+
+static double nanos(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * 1e9 + time.tv_nsec;
 }
 
-static void count_here(void) {
-    static __thread long *own;
+static double now(void) { return nanos(CLOCK_MONOTONIC); }
+
+/* The body of every construct: it counts itself, and updates a cache line. */
+static void work_on(int cell) {
+    for (int i = 1; i < 8; i++)
+        cells[cell].words[i] += cells[cell].words[i - 1] + 1;
+    cells[cell].value++;
+}
+
+static void work(void) {
+    static __thread int own;
     if (!own)
-        own = &cells[omp_get_thread_num()].value;
-    ++*own;
+        own = omp_get_thread_num() + 1;
+    work_on(own);
 }
 
 static void expect_count(long count) {
-    for (int i = 0; i < 4 * threads; i++) {
+    for (int i = 0; i <= 4 * threads; i++) {
         count -= cells[i].value;
         cells[i].value = 0;
     }
@@ -35,7 +52,7 @@ static void expect_count(long count) {
 static void region(long n) {
     for (long i = 0; i < n; i++) {
 #pragma omp parallel
-        count_here();
+        work();
     }
     expect_count(n * threads);
 }
@@ -45,15 +62,16 @@ static void reduction(long n) {
         long sum = 0;
 #pragma omp parallel for reduction(+ : sum)
         for (int j = 0; j < 16; j++)
-            sum += j;
+            sum += j, work();
         require(sum == 120, "the sum");
     }
+    expect_count(n * 16);
 }
 
 static void barrier(long n) {
 #pragma omp parallel firstprivate(n)
     for (long i = 0; i < n; i++) {
-        count_here();
+        work();
 #pragma omp barrier
     }
     expect_count(n * threads);
@@ -63,30 +81,37 @@ static void single(long n) {
 #pragma omp parallel firstprivate(n)
     for (long i = 0; i < n; i++) {
 #pragma omp single
-        count_here();
+        work();
     }
     expect_count(n);
 }
 
+/* No thread stops until all are done, so the lock is contended from start to end. */
 static void critical(long n) {
-#pragma omp parallel for
-    for (long i = 0; i < n; i++) {
+    long outside = 0;
+#pragma omp parallel firstprivate(n) reduction(+ : outside)
+    for (int is_done = 0; !is_done; outside++) {
 #pragma omp critical
-        cells[0].value++;
+        if (!(is_done = cells[0].value == n))
+            work_on(0);
+        work();
     }
-    expect_count(n);
+    expect_count(n + outside);
 }
 
 static void lock(long n) {
-    omp_lock_t own;
-    omp_init_lock(&own);
-    for (long i = 0; i < n; i++) {
-        omp_set_lock(&own);
-        cells[0].value++;
-        omp_unset_lock(&own);
+#pragma omp parallel firstprivate(n)
+    {
+        omp_lock_t own;
+        omp_init_lock(&own);
+        for (long i = 0; i < n; i++) {
+            omp_set_lock(&own);
+            work();
+            omp_unset_lock(&own);
+        }
+        omp_destroy_lock(&own);
     }
-    omp_destroy_lock(&own);
-    expect_count(n);
+    expect_count(n * threads);
 }
 
 /* LLVM's runtime ignores this chunk size: it gives each thread one block, and hands nothing over.
@@ -95,7 +120,7 @@ static void ordered(long n) {
 #pragma omp parallel for ordered schedule(static, 1)
     for (long i = 0; i < n; i++) {
 #pragma omp ordered
-        count_here();
+        work();
     }
     expect_count(n);
 }
@@ -107,17 +132,16 @@ static void hand_over(long n) {
     for (long i = 0; i < n; i++) {
         require(i % threads == omp_get_thread_num(), "the schedule");
 #pragma omp ordered
-        count_here();
+        work();
     }
     expect_count(n);
 }
 
 static void dynamic(long n) {
-    long sum = 0;
-#pragma omp parallel for schedule(dynamic, 1) reduction(+ : sum)
+#pragma omp parallel for schedule(dynamic, 1)
     for (long i = 0; i < n; i++)
-        sum += i;
-    require(sum == n * (n - 1) / 2, "the sum");
+        work();
+    expect_count(n);
 }
 
 static void guided(long n) {
@@ -125,7 +149,7 @@ static void guided(long n) {
     for (long i = 0; i < n; i++) {
 #pragma omp for schedule(guided)
         for (int j = 0; j < 64; j++)
-            count_here();
+            work();
     }
     expect_count(n * 64);
 }
@@ -137,43 +161,59 @@ static void producer(long n) {
 #pragma omp task
         {
             KEEP(i);
-            count_here();
+            work();
         }
     }
     expect_count(n);
 }
 
-static long subtree(long n) {
-    long left = 0, right = 0;
-    if (n > 2) {
-#pragma omp task shared(left)
-        left = subtree((n - 1) / 2);
-#pragma omp task shared(right)
-        right = subtree(n / 2);
-#pragma omp taskwait
+static void undeferred(long n) {
+#pragma omp parallel firstprivate(n)
+    for (long i = 0; i < n; i++) {
+#pragma omp task if (0)
+        work();
     }
-    return n > 2 ? left + right + 1 : n;
+    expect_count(n * threads);
 }
 
-static void tree(long n) {
-    /* One less than a power of two, so that each node is a task. */
+/* A tree of n tasks, in which the first child of each gets so many sixteenths of the rest. */
+static void subtree(long n, int share) {
+    long first = (n - 1) * share / 16, second = n - 1 - first;
+    work();
+    if (first) {
+#pragma omp task
+        subtree(first, share);
+    }
+    if (second) {
+#pragma omp task
+        subtree(second, share);
+    }
+#pragma omp taskwait
+}
+
+static void grow(long n, int share) {
 #pragma omp parallel
 #pragma omp single
-    require(subtree(n - 1) == n - 1, "the size");
+    subtree(n, share);
+    expect_count(n);
 }
+
+static void tree(long n) { grow(n, 8); }
+static void uneven_tree(long n) { grow(n, 15); }
 
 /* Four chains. */
 static void depend(long n) {
-    long *chains = &cells[1024].value;
+    long *chains = &cells[1536].value;
 #pragma omp parallel
 #pragma omp single
     for (long i = 0; i < n; i++) {
         long *link = chains + i % 4 * 16;
 #pragma omp task depend(inout : link[0])
-        require((*link)++ == i / 4, "the order");
+        require((*link)++ == i / 4, "the order"), work();
     }
+    expect_count(n);
     for (int i = 0; i < 4; i++)
-        require(cells[1024 + i].value == n / 4, "the count"), cells[1024 + i].value = 0;
+        require(cells[1536 + i].value == n / 4, "the count"), cells[1536 + i].value = 0;
 }
 
 static void taskloop(long n) {
@@ -182,7 +222,7 @@ static void taskloop(long n) {
     for (long i = 0; i < n; i++) {
 #pragma omp taskloop num_tasks(16)
         for (int j = 0; j < 16; j++)
-            count_here();
+            work();
     }
     expect_count(n * 16);
 }
@@ -191,7 +231,7 @@ static void crowded(long n) {
     for (long i = 0; i < n; i++) {
 #pragma omp parallel num_threads(4 * threads)
         {
-            count_here();
+            work();
 #pragma omp barrier
         }
     }
@@ -208,28 +248,37 @@ static void await(long *word, long least) {
 }
 
 static void floor_hand_over(long n) {
-#pragma omp parallel num_threads(2) firstprivate(n)
+    long *turn = &cells[1536].value;
+#pragma omp parallel num_threads(2) firstprivate(n, turn)
     for (long i = omp_get_thread_num(); i < n; i += 2) {
-        await(&cells[0].value, i);
-        __atomic_store_n(&cells[0].value, i + 1, __ATOMIC_RELEASE);
+        await(turn, i);
+        work();
+        __atomic_store_n(turn, i + 1, __ATOMIC_RELEASE);
     }
-    cells[0].value = 0;
+    *turn = 0;
+    expect_count(n);
 }
 
 static void floor_round_trip(long n) { floor_hand_over(2 * n); }
 
 static void floor_barrier(long n) {
-#pragma omp parallel num_threads(2) firstprivate(n)
-    for (long i = 1; i <= n; i++)
-        if (__atomic_add_fetch(&cells[0].value, 1, __ATOMIC_ACQ_REL) < 2 * i)
-            await(&cells[0].value, 2 * i);
-    cells[0].value = 0;
+    long *arrivals = &cells[1536].value;
+#pragma omp parallel num_threads(2) firstprivate(n, arrivals)
+    for (long i = 1; i <= n; i++) {
+        work();
+        if (__atomic_add_fetch(arrivals, 1, __ATOMIC_ACQ_REL) < 2 * i)
+            await(arrivals, 2 * i);
+    }
+    *arrivals = 0;
+    expect_count(2 * n);
 }
 
-static void millisecond(void) {
-    for (double end = now() + 1e6; now() < end;) {
+static void spin_for(double time) {
+    for (double end = now() + time; now() < end;) {
     }
 }
+
+static void millisecond(void) { spin_for(1e6); }
 
 /* The time of 64 long tasks, in the way that the name says. */
 static double spread(const char *way, int team) {
@@ -271,32 +320,50 @@ static void hog(void) {
     }
 }
 
-/* Doubles the count until a run takes so long, and returns the median of five such runs. */
-static double measure(void (*construct)(long), double nanos) {
-    double times[5];
-    long n = 8;
-    for (int runs = 0; runs < 5;) {
-        double start = now();
+static double processor_time(void) { return nanos(CLOCK_PROCESS_CPUTIME_ID); }
+
+/* The first constructs of the process, in all; and then the mean of all that fit the duration. */
+static void measure(void (*construct)(long)) {
+    double used = processor_time(), start = now();
+    threads = omp_get_max_threads();
+    require(threads <= 256, "a team of at most 256");
+    construct(FIRST);
+    double cold = now() - start, cold_used = processor_time() - used, time = 0;
+    long count = 0;
+    used = processor_time(), start = now();
+    for (long n = FIRST; time < DURATION; time = now() - start) {
         construct(n);
-        double time = now() - start;
-        if (time < nanos) {
-            n *= 2, runs = 0;
-            continue;
-        }
-        int at = runs++;
-        // cppcheck-suppress uninitvar ; those below `at` are written
-        for (; at > 0 && times[at - 1] > time / n; at--)
-            times[at] = times[at - 1];
-        times[at] = time / n;
+        count += n;
+        n *= time < DURATION / 8 ? 2 : 1;
     }
-    return times[2];
+    printf("%f %f %f %f\n", time / count, (processor_time() - used) / count, cold, cold_used);
 }
 
-/* A virtual machine's cores are sometimes much further apart than at others. So the time of a round
- * trip between them goes with each figure: the longer of one before and one after. */
-static void report(void (*construct)(long)) {
-    double before = measure(floor_round_trip, 1e5), time = measure(construct, 3e6);
-    printf("%f %f\n", time, fmax(before, measure(floor_round_trip, 1e5)));
+/* A region with 0.2 ms of work for each thread, after so much serial work. The elapsed time is the
+ * region's, and the processor time that of both. */
+static void after_serial_work(double serial, int rounds) {
+    double used = 0, time = 0;
+    for (int round = -1; round < rounds; round++) {
+        double start = now();
+#pragma omp parallel
+        spin_for(2e5);
+        if (round < 0)
+            used = processor_time();
+        else
+            time += now() - start;
+        if (round + 1 < rounds)
+            spin_for(serial);
+    }
+    printf("%f %f\n", time / rounds, (processor_time() - used) / rounds);
+}
+
+/* The processor time that the team uses while the program sleeps for 0.1 s after a region. */
+static void idle(void) {
+#pragma omp parallel
+    millisecond();
+    double used = processor_time();
+    nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
+    printf("%f\n", processor_time() - used);
 }
 
 int main(int argc, char **argv) {
@@ -305,23 +372,39 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(long);
-    } constructs[] = {ROW(region),           ROW(reduction),    ROW(barrier),  ROW(single),
-                      ROW(critical),         ROW(lock),         ROW(ordered),  ROW(hand_over),
-                      ROW(dynamic),          ROW(guided),       ROW(producer), ROW(tree),
-                      ROW(depend),           ROW(taskloop),     ROW(crowded),  ROW(floor_hand_over),
-                      ROW(floor_round_trip), ROW(floor_barrier)};
+    } constructs[] = {ROW(region),
+                      ROW(reduction),
+                      ROW(barrier),
+                      ROW(single),
+                      ROW(critical),
+                      ROW(lock),
+                      ROW(ordered),
+                      ROW(hand_over),
+                      ROW(dynamic),
+                      ROW(guided),
+                      ROW(producer),
+                      ROW(undeferred),
+                      ROW(tree),
+                      ROW(uneven_tree),
+                      ROW(depend),
+                      ROW(taskloop),
+                      ROW(crowded),
+                      ROW(floor_hand_over),
+                      ROW(floor_round_trip),
+                      ROW(floor_barrier)};
     const char *name = argc == 2 ? argv[1] : "";
-    threads = omp_get_max_threads();
-    require(threads <= 256, "a team of at most 256");
     if (!strcmp(name, "hog"))
         return hog(), 0;
-    /* Long enough for the system to have moved the threads apart. */
-    for (double end = now() + 10e6; now() < end;)
-        region(16);
+    if (!strcmp(name, "after_1_ms"))
+        return after_serial_work(1e6, 20), 0;
+    if (!strcmp(name, "after_50_ms"))
+        return after_serial_work(50e6, 2), 0;
+    if (!strcmp(name, "idle"))
+        return idle(), 0;
     if (!strncmp(name, "spread_", 7))
-        return printf("%f 1\n", spread(name + 7, 1) / spread(name + 7, 2)) < 0;
+        return printf("%f\n", spread(name + 7, 1) / spread(name + 7, 2)) < 0;
     for (size_t i = 0; i < sizeof constructs / sizeof *constructs; i++)
         if (!strcmp(name, constructs[i].name))
-            return report(constructs[i].run), 0;
+            return measure(constructs[i].run), 0;
     require(0, "naming a construct");
 }

@@ -35,13 +35,33 @@ static inline uint64_t scramble(uint64_t x) {
     return (x ^ x >> 29) * UINT64_C(0xd1342543de82ef95) >> 7;
 }
 
-/* The time, once the team's threads exist. */
+#ifdef __GLIBC__
+#include <time.h>
+
+static clock_t processor_at_start;
+
+/* A clock that does not start the runtime. */
+static inline double wall_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec / 1e9;
+}
+#else
+#define wall_clock omp_get_wtime
+#endif
+
+/* To be called before the first region, so that starting the threads counts. */
 static inline double start_clock(void) {
-#pragma omp parallel
-    __asm__ volatile("");
-    return omp_get_wtime();
+#ifdef __GLIBC__
+    processor_at_start = clock();
+#endif
+    return wall_clock();
 }
 
 static inline void stop_clock(double start) {
-    fprintf(stderr, "seconds: %.6f\n", omp_get_wtime() - start);
+    fprintf(stderr, "seconds: %.6f\n", wall_clock() - start);
+#ifdef __GLIBC__
+    fprintf(stderr, "processor seconds: %.6f\n",
+            (double)(clock() - processor_at_start) / CLOCKS_PER_SEC);
+#endif
 }

@@ -44,13 +44,13 @@ int main(int argc, char **argv) {
     assemble(side);
     for (int i = 0; i < n; i++)
         p[i] = answer(i);
+
+    double start = start_clock();
     multiply(p, r);
     for (int i = 0; i < n; i++) {
         p[i] = r[i];
         norm += r[i] * r[i];
     }
-
-    double start = start_clock();
     for (int step = 0; norm > 1e-18; step++) {
         require(step < 100 * side, "converging");
         double alpha = norm / multiply(p, q), next = 0;

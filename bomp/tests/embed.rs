@@ -191,7 +191,8 @@ fn it_can_be_built_for_a_kernels_code_model_and_float_abi() {
     let program =
         link("cc -no-pie -lm -pthread", &[&source("solver"), &source("full_port")], &library);
     let seconds =
-        xtask::demo::seconds(&program.pass(&PLAIN, &Launch::default().arg("60"))).unwrap();
+        xtask::demo::reported(&program.pass(&PLAIN, &Launch::default().arg("60")), "seconds")
+            .unwrap();
     assert!((1e-6..120.0).contains(&seconds), "{seconds}");
 }
 

@@ -1,6 +1,5 @@
 //! `cargo xtask bench`: each benchmark beside its peers, interleaved in one run.
 
-mod chart;
 mod omp;
 
 use anyhow::Result;

@@ -1,0 +1,153 @@
+//! Whole programs: the project's own, and installed ones.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use super::runner::Runner;
+use crate::board::Toolchain;
+use crate::demo::reported;
+use crate::process::{Launch, read};
+use crate::{dist, setup};
+
+/// What else the machine is doing.
+#[derive(Clone, Copy, PartialEq)]
+enum Load {
+    Nothing,
+    /// Another process keeps one core busy.
+    Hog,
+    /// A second copy of the program runs at the same time, on the same runtime.
+    Twin,
+}
+
+/// The source under `bomp`, and the argument.
+const PROGRAMS: [(&str, &str, Load); 21] = [
+    ("bench/programs/multigrid", "6", Load::Nothing),
+    ("bench/programs/multigrid", "9", Load::Nothing),
+    ("examples/solver", "200", Load::Nothing),
+    ("bench/programs/hydro", "24", Load::Nothing),
+    ("bench/programs/hydro", "150", Load::Nothing),
+    ("examples/cholesky", "768", Load::Nothing),
+    ("examples/search", "20000", Load::Nothing),
+    ("bench/programs/histogram", "2000", Load::Nothing),
+    ("bench/programs/histogram", "20000", Load::Nothing),
+    ("examples/stencil", "128", Load::Nothing),
+    ("examples/queens", "12", Load::Nothing),
+    ("examples/sort", "1000000", Load::Nothing),
+    ("bench/programs/transform", "64", Load::Nothing),
+    ("bench/programs/transform", "512", Load::Nothing),
+    ("bench/programs/boosting", "20000", Load::Nothing),
+    ("examples/stencil", "96", Load::Hog),
+    ("examples/solver", "120", Load::Hog),
+    ("examples/queens", "11", Load::Hog),
+    ("examples/stencil", "48", Load::Twin),
+    ("examples/solver", "60", Load::Twin),
+    ("examples/queens", "11", Load::Twin),
+];
+
+/// A process that spins on one core until this is dropped.
+struct Hog(Child);
+
+impl Drop for Hog {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// The program, with the installed library that it is about, and the settings that load that.
+fn build(runner: &Runner<'_>, source: &str) -> Result<(PathBuf, Launch)> {
+    let mut launch = Launch::default();
+    let flags = match source.rsplit('/').next() {
+        Some("transform") => {
+            setup::ensure("fftw").map(|_| vec!["-lfftw3_omp".into(), "-lfftw3".into()])?
+        }
+        Some("boosting") => {
+            let prefix = setup::ensure("lightgbm")?.display().to_string();
+            let library = format!("{prefix}/lib/lib_lightgbm.so");
+            // Its folder has a libgomp too, so it must not be searched. The program's own is found first.
+            launch = launch.env("LD_PRELOAD", &library);
+            let keep = "-Wl,--no-as-needed,--allow-shlib-undefined,-lgomp".into();
+            vec![format!("-I{prefix}/include"), keep, library]
+        }
+        _ => Vec::new(),
+    };
+    Ok((runner.build(&format!("bomp/{source}.c"), &flags)?, launch))
+}
+
+fn seconds(runtime: &Toolchain, program: &Path, launch: &Launch) -> Result<[f64; 2]> {
+    let finished = runtime.capture(program, launch)?.success()?;
+    Ok([reported(&finished, "seconds")?, reported(&finished, "processor seconds")?])
+}
+
+/// The mean of two copies that start together.
+fn twins(runtime: &Toolchain, program: &Path, launch: &Launch) -> Result<[f64; 2]> {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| seconds(runtime, program, launch));
+        let (one, other) =
+            (seconds(runtime, program, launch)?, other.join().ok().context("a run panicked")??);
+        Ok([0, 1].map(|index| (one[index] + other[index]) / 2.0))
+    })
+}
+
+/// The processor seconds of all the children that have ended.
+fn childrens_time() -> Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/stat")?;
+    // `cutime` and `cstime` are fields 16 and 17, and the name is field 2.
+    let fields = status.rsplit(')').next().unwrap_or_default().split_whitespace().skip(13).take(2);
+    let ticks: f64 = fields.map(str::parse::<f64>).sum::<Result<_, _>>()?;
+    Ok(ticks / rustix::param::clock_ticks_per_second() as f64)
+}
+
+/// Timed from outside, as it cannot time itself.
+fn image_magick(runner: &Runner<'_>) -> Result<()> {
+    let title = "ImageMagick: resize, blur and rotate";
+    if runner.wants("programs", title) {
+        let magick = setup::ensure("imagemagick")?.join("bin/magick");
+        let steps =
+            "-size 900x900 gradient:red-blue -resize 120% -blur 0x2 -rotate 10 -format %# info:";
+        let launch = steps.split(' ').fold(Launch::default(), Launch::arg);
+        let convert = |runtime: &Toolchain| {
+            // It has an `RPATH` to a libgomp of its own.
+            let library = runtime.library_directory().unwrap_or(Path::new("")).join(dist::SONAME);
+            let launch = launch.clone().env("LD_PRELOAD", library.display().to_string());
+            read(&mut runtime.host_command(&magick, &launch))
+        };
+        let signature = convert(&Toolchain::peer(None))?;
+        let times = runner.time(1e3, |runtime| {
+            let (used, start) = (childrens_time()?, Instant::now());
+            ensure!(convert(runtime)? == signature, "the picture differs from libgomp's");
+            Ok([start.elapsed().as_secs_f64(), childrens_time()? - used])
+        })?;
+        runner.report.row(title, &times, &[]);
+    }
+    Ok(())
+}
+
+pub(super) fn run(runner: &Runner<'_>) -> Result<()> {
+    runner.report.table("Program, in ms", &[]);
+    image_magick(runner)?;
+    for (source, size, load) in PROGRAMS {
+        let name = match source.rsplit('/').next().unwrap_or(source) {
+            "transform" => "FFTW",
+            "boosting" => "LightGBM",
+            own => own,
+        };
+        let title = match load {
+            Load::Nothing => format!("{name} {size}"),
+            Load::Hog => format!("{name} {size}, beside a busy process"),
+            Load::Twin => format!("{name} {size}, two at once"),
+        };
+        if runner.wants("programs", &title) {
+            let (program, launch) = build(runner, source)?;
+            let launch = launch.arg(size);
+            let start_hog = || Command::new(&runner.constructs).arg("hog").spawn().map(Hog);
+            let _hog = (load == Load::Hog).then(start_hog).transpose()?;
+            let measure = if load == Load::Twin { twins } else { seconds };
+            let times = runner.time(1e3, |runtime| measure(runtime, &program, &launch))?;
+            runner.report.row(&title, &times, &[]);
+        }
+    }
+    Ok(())
+}
