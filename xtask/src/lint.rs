@@ -58,6 +58,14 @@ pub fn run(options: &Options) -> Result<()> {
             );
             Ok(clippy.env("RUSTFLAGS", "--cfg loom").run()?)
         }),
+        Stage::new("simulation", || {
+            let directory = target_dir().join("simulation");
+            let clippy = cmd!(
+                sh,
+                "cargo clippy --target-dir {directory} --package bomp-backend -- --deny=warnings"
+            );
+            Ok(clippy.env("RUSTFLAGS", "--cfg simulation -Copt-level=2").run()?)
+        }),
         Stage::new("clippy", || {
             cmd!(sh, "cargo clippy {others...} --all-targets -- --deny=warnings").run()?;
             for Package { name, .. } in for_c {

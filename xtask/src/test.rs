@@ -50,6 +50,8 @@ pub fn run(options: &Options) -> Result<()> {
                     test(sh, name, &args.concat())
                 })
             }));
+        } else if name == "bomp-simulation" {
+            stages.push(Stage::new(name, || simulation(sh)));
         } else {
             let args = matrix.host_args(name);
             stages.push(Stage::new(name, move || {
@@ -91,6 +93,16 @@ fn conda_args(stage: &str, is_wanted: bool) -> Result<Vec<String>> {
 
 fn test(sh: &Shell, package: &str, args: &[impl AsRef<std::ffi::OsStr>]) -> Result<()> {
     Ok(cmd!(sh, "cargo test --quiet --no-fail-fast --package {package} {args...}").run()?)
+}
+
+/// Shows its output, which is a table.
+fn simulation(sh: &Shell) -> Result<()> {
+    let directory = target_dir().join("simulation");
+    let test = cmd!(
+        sh,
+        "cargo test --quiet --target-dir {directory} --package bomp-simulation -- --nocapture"
+    );
+    Ok(test.env("RUSTFLAGS", "--cfg simulation -Copt-level=2").run()?)
 }
 
 fn loom(sh: &Shell) -> Result<()> {

@@ -30,6 +30,7 @@ fn dependencies_point_one_way() -> Result<()> {
             "cycle-timer" | "pstat" => "ucs-config?",
             "pstat-top" => "pstat",
             "bomp" => "bomp-backend ucs-config",
+            "bomp-simulation" => "bomp",
             "bomp-omp" => "bomp cycle-timer?",
             "bomp-gomp" => "bomp bomp-omp",
             "bomp-libgomp" | "bomp-embed" => "bomp bomp-gomp",

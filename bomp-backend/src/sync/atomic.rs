@@ -1,4 +1,4 @@
-//! The atomics and cells of every protocol, so that loom can stand in for them.
+//! The atomics and cells of every protocol, so that loom or a simulated machine can stand in for them.
 
 pub use core::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -9,6 +9,9 @@ cfg_if::cfg_if! {
         pub use loom::cell::Cell;
         pub use loom::hint::spin_loop;
         pub use super::tracked::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, fence};
+    } else if #[cfg(simulation)] {
+        pub use core::sync::atomic::fence;
+        pub use super::observed::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Cell, spin_loop};
     } else {
         pub use core::cell::Cell;
         pub use core::hint::spin_loop;

@@ -7,6 +7,8 @@ mod flag;
 mod inbox;
 mod lock;
 mod migration;
+#[cfg(simulation)]
+mod observed;
 mod once;
 mod parker;
 mod spin;
