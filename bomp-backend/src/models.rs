@@ -213,7 +213,7 @@ fn loom_parker_misses_no_wake() {
                 if index == 0 {
                     let mut ready = || count.load(Relaxed) >= step;
                     while !ready() {
-                        parker.park(state, 1, None, &mut ready);
+                        parker.park(state, 0, 1, None, &mut ready);
                     }
                 } else {
                     count.fetch_add(1, Relaxed);
@@ -237,7 +237,7 @@ fn loom_a_wake_of_all_is_relayed_to_a_grandchild() {
                 let (parkers, flag) = &*shared;
                 let mut ready = || flag.load(Relaxed) != 0;
                 while !ready() {
-                    if parkers[index as usize].park(state, 1, None, &mut ready) {
+                    if parkers[index as usize].park(state, 0, 1, None, &mut ready) {
                         root.find(index).1.wake_below(state, &|index| &parkers[index as usize]);
                     }
                 }

@@ -433,11 +433,11 @@ impl<W: Work> RawPool<W> {
     fn worker_main(&self, own: &Slot, may_retire: bool) {
         let (state, backend) = (self.state(), self.state().backend());
         let pointer = backend.get_tls();
-        state.awake.fetch_add(1, Relaxed);
+        state.count_awake(own.index, true);
         // SAFETY: this thread was started for the slot.
         unsafe { self.work().enter(own.index) };
         self.worker_loop(own, may_retire);
-        state.awake.fetch_sub(1, Relaxed);
+        state.count_awake(own.index, false);
         // SAFETY: it is what the thread had before.
         unsafe { backend.set_tls(pointer) };
     }
@@ -505,9 +505,9 @@ impl<W: Work> RawPool<W> {
                 }
                 since = None;
             } else {
-                state.awake.fetch_sub(1, Relaxed);
+                state.count_awake(own.index, false);
                 self.rounds.park(own, command, reason, now.and(Some(IDLE_TIME)), ready);
-                state.awake.fetch_add(1, Relaxed);
+                state.count_awake(own.index, true);
                 reason = Reason::Waiting;
             }
             if ready() {

@@ -219,8 +219,8 @@ impl Rounds {
         timeout: Option<Duration>,
         ready: &mut dyn FnMut() -> bool,
     ) {
-        let park = || own.parker.park(self.state(), reason as u32, timeout, ready);
-        if self.state().sleep_as_member(own.index, park) && own.index < command.size() {
+        let relays = own.parker.park(self.state(), own.index, reason as u32, timeout, ready);
+        if relays && own.index < command.size() {
             self.wake_below(own.index, command);
         }
     }

@@ -48,8 +48,8 @@ pub struct WaitContext {
     pub(crate) backend: &'static dyn Backend,
     pub(crate) processors: u32,
     pub(crate) spin_limit: SpinLimit,
-    /// Workers that are not asleep between regions.
-    pub(crate) awake: AtomicU32,
+    /// About how many workers are not asleep between regions.
+    awake: CachePadded<AtomicU32>,
     pub(super) migration: CachePadded<Migration>,
     /// Workers in all pools. Relaxed, like `awake`: they guard no data.
     pub(crate) workers: AtomicU32,
@@ -62,7 +62,7 @@ impl WaitContext {
             backend,
             processors,
             spin_limit: SpinLimit::new(policy),
-            awake: AtomicU32::new(0),
+            awake: CachePadded::default(),
             migration: CachePadded::default(),
             workers: AtomicU32::new(0),
             table: WaitTable::new(),
@@ -88,29 +88,28 @@ impl WaitContext {
     /// Wakes `count` threads that wait on `word`, which may have been freed.
     #[doc(hidden)]
     pub fn wake(&self, word: *const AtomicU32, count: u32) {
-        if IS_HOSTED {
-            self.migration.before_wake(self.backend);
-        }
         match self.backend.sleep() {
             Sleep::Park(park) => self.table.wake(park, word, count),
             Sleep::Futex(futex) => futex.wake(word.cast(), count),
         }
     }
 
-    /// Calls `sleep` on thread `index` of a team. Any but the first is then moved, if it has woken on the
-    /// processor of its waker.
-    #[doc(hidden)]
+    /// Whether the workers that are awake, and one other thread, outnumber the processors.
     #[inline]
-    pub fn sleep_as_member<R>(&self, index: u32, sleep: impl FnOnce() -> R) -> R {
-        let may_move = IS_HOSTED && !cfg!(loom) && index != 0;
-        if may_move {
-            self.migration.before_sleep(self.backend);
+    pub(super) fn is_crowded(&self) -> bool {
+        self.workers.load(Relaxed) >= self.processors && self.awake.load(Relaxed) >= self.processors
+    }
+
+    /// Counts the worker with this number in its pool as awake, or as no longer so.
+    ///
+    /// A large pool's workers come and go together, and would queue for the counter. So of each doubling
+    /// of the numbers, four stand for the rest.
+    pub(crate) fn count_awake(&self, index: u32, is_awake: bool) {
+        let weight = 1 << ((index - 1) | 4).ilog2() >> 2;
+        if index & (weight - 1) == 0 {
+            self.awake
+                .fetch_add(if is_awake { weight } else { u32::wrapping_neg(weight) }, Relaxed);
         }
-        let result = sleep();
-        if may_move && self.awake.load(Relaxed) < self.processors {
-            self.migration.after_sleep(self.backend);
-        }
-        result
     }
 
     /// Lets others run for a moment, while the caller polls for something that wakes nobody.

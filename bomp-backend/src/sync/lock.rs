@@ -15,7 +15,7 @@
 //!
 //! # Why no waiter is lost
 //!
-//! A waiter sleeps only while the word is the one in which it set `SLEEPERS`, and a release that sees
+//! A waiter sleeps only while the word is one that has `SLEEPERS`, and a release that sees
 //! that bit wakes a sleeper, which sets it again for the rest. But the usual release is a load and a
 //! plain store, and erases a bit that is set between the two. So every sleep has a time-out, from
 //! 1 ms and doubling, after which the waiter looks again.
@@ -97,8 +97,9 @@ impl Lock {
         }
     }
 
-    /// For assertions.
-    pub(crate) fn is_locked(&self) -> bool {
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_locked(&self) -> bool {
         self.0.load(Relaxed) & LOCKED != 0
     }
 
@@ -129,7 +130,9 @@ impl Lock {
                 pause = (pause * 2).min(LONGEST_BACK_OFF);
             } else {
                 let flagged = word | SLEEPERS | if starving { RESERVED } else { 0 };
-                if self.0.compare_exchange(word, flagged, Relaxed, Relaxed).is_ok() {
+                if word == flagged
+                    || self.0.compare_exchange(word, flagged, Relaxed, Relaxed).is_ok()
+                {
                     context.wait(&self.0, flagged, Some(Duration::from_millis(1 << sleeps.min(7))));
                     sleeps = sleeps.saturating_add(1);
                 }

@@ -21,7 +21,7 @@ fn ticks(nanos: u64) -> u32 {
 }
 
 /// The caller's processor, as a number that is not zero.
-fn here(backend: &dyn Backend) -> Option<u32> {
+pub(super) fn here(backend: &dyn Backend) -> Option<u32> {
     backend.processor().map(|id| id.saturating_add(1))
 }
 
@@ -33,8 +33,6 @@ pub(super) struct Migration {
     /// Where the last slow yield was, and when it ended.
     slow_on: AtomicU32,
     slow_until: AtomicU32,
-    /// Where the last thread that woke another was.
-    waker: AtomicU32,
 }
 
 impl Migration {
@@ -68,19 +66,9 @@ impl Migration {
         backend.migrate()
     }
 
-    pub(super) fn before_wake(&self, backend: &dyn Backend) {
-        here(backend).inspect(|&here| self.waker.store(here, Relaxed));
-    }
-
-    /// Forgets a wake that the caller may have made itself.
-    pub(super) fn before_sleep(&self, backend: &dyn Backend) {
-        if here(backend) == Some(self.waker.load(Relaxed)) {
-            self.waker.store(0, Relaxed);
-        }
-    }
-
-    pub(super) fn after_sleep(&self, backend: &dyn Backend) {
-        if here(backend) == Some(self.waker.load(Relaxed))
+    /// Has the caller moved if it has woken where its waker was, which [`here`] gave that.
+    pub(super) fn after_sleep(&self, backend: &dyn Backend, waker: u32) {
+        if here(backend) == Some(waker)
             && let Some(now) = backend.nanos().map(ticks)
         {
             self.request(backend, now, now);

@@ -28,11 +28,13 @@
 
 use core::time::Duration;
 
-use super::WaitContext;
+use super::context::{IS_HOSTED, WaitContext};
+use super::migration::here;
 use crate::sync::atomic::{Acquire, AtomicU32, Relaxed, SeqCst, fence};
 
 const AWAKE: u32 = 0;
 const RELAY: u32 = 1 << 31;
+const CAN_MOVE: bool = IS_HOSTED && !cfg!(loom);
 
 #[inline(always)]
 fn is_reason(word: u32) -> bool {
@@ -41,28 +43,40 @@ fn is_reason(word: u32) -> bool {
 
 /// Says whether one thread sleeps, and for what reason.
 #[derive(Debug, Default)]
-pub struct Parker(AtomicU32);
+pub struct Parker {
+    word: AtomicU32,
+    /// The processor of the thread that has woken it, or zero. It is only a hint.
+    waker: AtomicU32,
+}
 
 impl Parker {
     /// Sleeps unless `ready`, and says whether the thread is to relay. It may end early. `reason` is
-    /// from 1 to `i32::MAX`.
+    /// from 1 to `i32::MAX`. `index` is the thread's number in its team: any but the first is moved, if it
+    /// wakes on the processor of its waker.
     pub fn park(
         &self,
         context: &WaitContext,
+        index: u32,
         reason: u32,
         timeout: Option<Duration>,
         ready: &mut dyn FnMut() -> bool,
     ) -> bool {
         debug_assert!(is_reason(reason) && reason < RELAY);
-        let before = self.0.swap(reason, Relaxed);
+        let before = self.word.swap(reason, Relaxed);
         debug_assert!(!is_reason(before), "two threads sleep on one parker");
         // Pairs with the waker's fence before `unpark`.
         fence(SeqCst);
         if !ready() {
-            context.wait(&self.0, reason, timeout);
+            if CAN_MOVE {
+                self.waker.store(0, Relaxed);
+            }
+            context.wait(&self.word, reason, timeout);
+            if CAN_MOVE && index != 0 && !context.is_crowded() {
+                context.migration.after_sleep(context.backend, self.waker.load(Relaxed));
+            }
         }
         // Pairs with the waker's fence before `unpark_to_relay`.
-        self.0.swap(AWAKE, Acquire) == RELAY
+        self.word.swap(AWAKE, Acquire) == RELAY
     }
 
     /// Wakes the thread if it sleeps, and says whether it did. It must follow a `SeqCst` fence.
@@ -74,13 +88,15 @@ impl Parker {
     /// Wakes the thread if it sleeps on a reason that is `wanted`, and says whether it did.
     #[inline]
     pub fn unpark_if(&self, context: &WaitContext, wanted: impl FnOnce(u32) -> bool) -> bool {
-        let reason = self.0.load(Relaxed);
-        is_reason(reason) && wanted(reason) && self.wake(context, self.0.fetch_and(RELAY, Relaxed))
+        let reason = self.word.load(Relaxed);
+        is_reason(reason)
+            && wanted(reason)
+            && self.wake(context, self.word.fetch_and(RELAY, Relaxed))
     }
 
     /// As [`unpark`](Self::unpark). If it returns true, so will that call of [`park`](Self::park).
     pub fn unpark_to_relay(&self, context: &WaitContext) -> bool {
-        is_reason(self.0.load(Relaxed)) && self.wake(context, self.0.swap(RELAY, Relaxed))
+        is_reason(self.word.load(Relaxed)) && self.wake(context, self.word.swap(RELAY, Relaxed))
     }
 
     /// Given what was taken out of the word.
@@ -89,7 +105,10 @@ impl Parker {
         // A sleeper that is unparked for nothing looks again after the fence of its next sleep.
         let asleep = is_reason(taken);
         if asleep {
-            context.wake(&self.0, 1);
+            if CAN_MOVE {
+                self.waker.store(here(context.backend).unwrap_or(0), Relaxed);
+            }
+            context.wake(&self.word, 1);
         }
         asleep
     }

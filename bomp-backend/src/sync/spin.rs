@@ -81,8 +81,7 @@ impl<'a> Spinner<'a> {
     fn between_bursts(&mut self) -> bool {
         let context = self.context;
         let limit = context.spin_limit.looks.load(Relaxed);
-        let processors = context.processors;
-        let oversubscribed = self.team > processors || context.awake.load(Relaxed) >= processors;
+        let oversubscribed = self.team > context.processors || context.is_crowded();
         let is_shared = oversubscribed || context.spin_limit.sharing.load(Relaxed) != 0;
         if self.spent >= limit {
             return false;

@@ -167,9 +167,10 @@ impl<'team> Barrier<'team> {
 mod tests {
     use std::rc::Rc;
 
-    use bomp_backend::__private::{Parker, Plain, model};
+    use bomp_backend::__private::{Plain, model};
 
     use super::*;
+    use crate::sleepers::Sleeper;
 
     struct Spin;
 
@@ -185,7 +186,7 @@ mod tests {
         }
     }
 
-    impl<T> Members<T> for [T; 4] {
+    impl<T, const N: usize> Members<T> for [T; N] {
         fn member(&self, index: u32) -> &T {
             &self[index as usize]
         }
@@ -196,7 +197,7 @@ mod tests {
         model([0, 0], |state| {
             let shared = Rc::<([Counters; 4], Plain)>::default();
             let meet = move |index: u32| {
-                let parkers = <[Parker; 4]>::default();
+                let parkers = <[Sleeper; 4]>::default();
                 let sleepers = Sleepers::new(state, &parkers);
                 sleepers.resize(4);
                 if index == 3 {

@@ -80,7 +80,7 @@ unsafe impl Futex for Simulated {
         machine::wait(word.as_ptr().addr(), || word.load(Relaxed) == expected, timeout);
     }
 
-    fn wake(&self, word: *const AtomicU32, _: u32) {
-        machine::wake(word.addr());
+    fn wake(&self, word: *const AtomicU32, count: u32) {
+        machine::wake(word.addr(), count as usize);
     }
 }

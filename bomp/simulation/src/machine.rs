@@ -65,7 +65,9 @@ pub fn traffic() -> Traffic {
 pub fn take_profile() -> String {
     let mut sites = Vec::from_iter(with(|machine| std::mem::take(&mut machine.sites)));
     sites.sort_by_key(|&(_, (_, nanos))| Reverse(nanos));
-    let line = |(site, (count, nanos)): &(_, (u64, u64))| format!("{count:>9} transfers {nanos:>12} ns  {site}\n");
+    let line = |(site, (count, nanos)): &(_, (u64, u64))| {
+        format!("{count:>9} transfers {nanos:>12} ns  {site}\n")
+    };
     sites.iter().take(8).map(line).collect()
 }
 
@@ -128,12 +130,18 @@ pub(crate) fn wait(address: usize, is_due: impl FnOnce() -> bool, timeout: u64) 
     }
 }
 
-pub(crate) fn wake(address: usize) {
+pub(crate) fn wake(address: usize, count: usize) {
     busy(WAKE_CALL);
     with(|machine| {
         let time = machine.own().clock + WAKE_DELAY;
-        for (index, thread) in machine.threads.iter_mut().enumerate() {
-            if thread.sleeps_on.take_if(|word| *word == address).is_some() && time < thread.clock {
+        let sleepers = machine
+            .threads
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, thread)| thread.sleeps_on == Some(address));
+        for (index, thread) in sleepers.take(count) {
+            thread.sleeps_on = None;
+            if time < thread.clock {
                 thread.clock = time;
                 machine.ready.push(Reverse((time, index)));
             }

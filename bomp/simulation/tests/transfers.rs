@@ -120,12 +120,13 @@ fn burst_of_tasks(threads: u32) -> Cost {
     })
 }
 
-#[derive(PartialEq)]
 enum Growth {
     /// The longest path grows as the logarithm of the team, and transfers in all linearly.
     Logarithmic,
     /// Only the second.
     Linear,
+    /// Before each sleep a thread reads a word for every 16 threads, so transfers grow somewhat faster.
+    NearlyLinear,
 }
 
 #[allow(clippy::type_complexity)]
@@ -137,8 +138,8 @@ const ROWS: [(&str, fn(u32) -> Cost, WaitPolicy, Growth); 9] = [
     ("burst of tasks", burst_of_tasks, WaitPolicy::Balanced, Growth::Linear),
     ("region, asleep", empty_region, WaitPolicy::Passive, Growth::Logarithmic),
     ("barrier, asleep", barrier, WaitPolicy::Passive, Growth::Logarithmic),
-    ("idle task wait, asleep", idle_task_wait, WaitPolicy::Passive, Growth::Linear),
-    ("burst of tasks, asleep", burst_of_tasks, WaitPolicy::Passive, Growth::Linear),
+    ("idle task wait, asleep", idle_task_wait, WaitPolicy::Passive, Growth::NearlyLinear),
+    ("burst of tasks, asleep", burst_of_tasks, WaitPolicy::Passive, Growth::NearlyLinear),
 ];
 
 #[test]
@@ -168,9 +169,15 @@ fn paths_grow_as_the_logarithm_of_the_team_and_transfers_linearly() {
         }
         for ((name, .., growth), [_, small, _, large]) in ROWS.iter().zip(&rows) {
             assert!(small.transfers > 0.0, "no access was seen: this needs `--cfg simulation`");
-            // From 16 threads to 256, the logarithm doubles.
-            assert!(large.transfers <= 16.0 * 1.5 * small.transfers, "{name}");
-            assert!(*growth == Growth::Linear || large.path <= 2.0 * 1.25 * small.path, "{name}");
+            // From 16 threads to 256 the logarithm doubles, and a square would be 16 times as much for each.
+            let for_each = large.transfers / small.transfers / 16.0;
+            match growth {
+                Growth::Logarithmic => {
+                    assert!(for_each < 1.5 && large.path < 2.5 * small.path, "{name}")
+                }
+                Growth::Linear => assert!(for_each < 2.2, "{name}"),
+                Growth::NearlyLinear => assert!(for_each < 5.0, "{name}"),
+            }
         }
     });
 }

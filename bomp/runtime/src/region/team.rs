@@ -12,7 +12,7 @@
 use core::ptr::NonNull;
 
 use bomp_backend::__private::sync::{AtomicU32, CachePadded, Cell};
-use bomp_backend::__private::{Ending, Parker, RawPool, StableVec};
+use bomp_backend::__private::{Ending, RawPool, StableVec};
 use bomp_backend::{Bind, Position, State, TaskControls};
 
 use super::cancellation::Cancellation;
@@ -22,7 +22,7 @@ use crate::controls::Controls;
 use crate::members::Members;
 use crate::native_thread::NativeThread;
 use crate::runtime::Runtime;
-use crate::sleepers::Sleepers;
+use crate::sleepers::{Sleeper, Sleepers};
 use crate::tasking::{FirstTask, Reductions, Tasking, TeamTasks};
 use crate::topology::{Binding, Partition};
 use crate::worksharing::{FirstSlots, Loop, TeamWorksharing, Worksharing};
@@ -79,7 +79,7 @@ impl ThreadRecord {
 /// What other threads look at only when somebody is about to sleep.
 #[derive(Default)]
 pub(crate) struct Signals {
-    parker: Parker,
+    sleeper: Sleeper,
     /// The tag of the barrier before which the thread left a region of the Rust interface.
     pub(crate) left_at: AtomicU32,
 }
@@ -232,9 +232,9 @@ impl Table {
     }
 }
 
-impl Members<Parker> for Table {
-    fn member(&self, index: u32) -> &Parker {
-        &self.get(index).signals.parker
+impl Members<Sleeper> for Table {
+    fn member(&self, index: u32) -> &Sleeper {
+        &self.get(index).signals.sleeper
     }
 }
 

@@ -14,10 +14,8 @@ use bomp_backend::__private::sync::{Relaxed, Release};
 use super::depend::Unblocked;
 use super::frame::{Flags, Frame, Parent};
 use super::free_list::Blocks;
-use super::offers::FEW;
 use super::state::{Tasking, TeamTasks};
 use super::task::Task;
-use crate::sleepers::Reason;
 
 /// The most completions that are reported together.
 const BATCH: usize = 64;
@@ -72,27 +70,15 @@ impl<'team> Tasking<'team> {
     /// Lets thieves know that the deque has tasks.
     #[inline(always)]
     pub(super) fn offer(&self) {
-        if !self.is_offering.get() || self.team.sleepers.any_unordered() {
-            self.offer_slowly();
+        self.advertise();
+        if self.team.sleepers.any_unordered() {
+            self.wake_a_thief();
         }
     }
 
     #[cold]
-    fn offer_slowly(&self) {
-        let (sleepers, index) = (self.team.sleepers, self.index.into());
-        if !self.is_offering.replace(true) {
-            self.team.offers.set(index, sleepers.size(), true);
-        }
-        let wake = |reason| sleepers.wake_for(reason, index, 1);
-        let _ = !sleepers.any_unordered() || wake(Reason::Barrier) || wake(Reason::Taskwait);
-    }
-
-    /// For a member that has been idle for a while.
-    pub(super) fn withdraw(&self) {
-        if self.is_offering.get() && self.team.sleepers.size() > FEW && self.deque.len() == 0 {
-            self.is_offering.set(false);
-            self.team.offers.set(self.index.into(), self.team.sleepers.size(), false);
-        }
+    fn wake_a_thief(&self) {
+        self.team.sleepers.wake_a_thief(self.index.into());
     }
 
     /// Leaves a frame to its descendants, who will count off its subtree.

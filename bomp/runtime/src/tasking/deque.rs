@@ -24,7 +24,7 @@ use bomp_backend::__private::sync::{
     Acquire, AtomicPtr, AtomicUsize, BEFORE_FENCE, CachePadded, Cell, Relaxed, Release,
     fence_after_update, prefetch,
 };
-use bomp_backend::{Lock, State};
+use bomp_backend::{Lock, LockGuard, State};
 
 use super::handle::Handle;
 
@@ -93,6 +93,9 @@ struct Head<P> {
     /// The page of the last slot that was taken, or the first page. The lock guards it.
     place: Cell<Place<P>>,
 }
+
+/// Another thread was looking in the queue.
+pub(super) struct Contended;
 
 /// How far the owner has searched its own queue in one wait. Slots before it are not wanted.
 pub(super) struct Scan<P> {
@@ -369,7 +372,7 @@ impl<T: Handle<P>, P> Deque<T, P> {
             // This takes the thief's own lock, so it comes before the victim's.
             own.reserve(state);
         }
-        let _guard = self.head.lock.try_lock(state)?;
+        let _guard = self.try_lock(state)?;
         self.examine(share, |mut place, head, count| {
             let mut ahead = place;
             (0..count).for_each(|n| prefetch(ahead.seek(head.wrapping_add(n)).load(Relaxed)));
@@ -395,19 +398,34 @@ impl<T: Handle<P>, P> Deque<T, P> {
 
     /// For any thread: takes the oldest task that is `wanted`, wherever it stands.
     #[cold]
-    pub(super) fn search(&self, state: &State, wanted: &dyn Fn(&T) -> bool) -> Option<T> {
+    pub(super) fn search(
+        &self,
+        state: &State,
+        waits: bool,
+        wanted: &dyn Fn(&T) -> bool,
+    ) -> Result<Option<T>, Contended> {
         let length = self.len();
         if length == 0 {
-            return None;
+            return Ok(None);
         }
-        let _guard = self.head.lock.lock(state);
-        self.examine(length, |mut place, head, count| {
+        let _guard = if waits {
+            self.head.lock.lock(state)
+        } else {
+            self.try_lock(state).ok_or(Contended)?
+        };
+        Ok(self.examine(length, |mut place, head, count| {
             let found = (0..count).find_map(|offset| {
                 // SAFETY: the slot is claimed.
                 unsafe { Self::take_if(place.seek(head.wrapping_add(offset)), wanted) }
             });
             (0, found)
-        })
+        }))
+    }
+
+    /// Looking first spares the lock's line when there are many thieves.
+    #[inline]
+    fn try_lock<'a>(&'a self, state: &'a State) -> Option<LockGuard<'a>> {
+        (cfg!(loom) || !self.head.lock.is_locked()).then(|| self.head.lock.try_lock(state))?
     }
 
     /// Moves the head past the slots whose tasks were taken out of turn.

@@ -6,7 +6,7 @@
 //!    to its own [`count`]s.
 //! 2. If it has dependences, it is blocked in [`depend`] until its predecessors are complete.
 //! 3. Once ready it goes in the [`deque`] of the member that made it so, from which others steal,
-//!    guided by the team's [`offers`]. A task with a priority goes in the team's [`priority`] queue. One that was made ready by a thread
+//!    guided by their [`offers`]. A task with a priority goes in the team's [`priority`] queue. One that was made ready by a thread
 //!    with no deque at hand goes in the team's [`overflow`] list.
 //! 4. A member that [`wait`]s takes it, if the [`constraint`] on that wait admits it, and gives it a
 //!    [`frame`] to [`execute`] in. Tasks are tied: it stays on that member's stack.

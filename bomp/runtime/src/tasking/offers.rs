@@ -1,87 +1,116 @@
 //! Which members of a large team may have tasks to steal.
 //!
-//! Without this, each idle member would read the deques of all the others. A member sets its bit as it
-//! pushes, and clears it when it has been idle for a while. Only it pushes, so a deque with a task has its
-//! bit set. The bits guard no data, and are relaxed: a thief that sees one late looks again, as every
-//! sleep among tasks has a time-out.
+//! Without this, each idle member would read the deques of all the others. The members are in groups of
+//! consecutive numbers, and the first of each keeps a word with a bit for each. A member sets its bit
+//! after a push, and whoever finds its deque empty clears it.
+//!
+//! At each try a thief reads its own group's word, and that of one other. So no line is polled by the whole
+//! team, and the team does not fall on one victim at once.
+//!
+//! The bits are only hints, and are relaxed. A push can miss a clearing that misses the push, so a member
+//! that has slept twice searches every deque.
 
-use bomp_backend::__private::sync::{AtomicU32, CachePadded, Relaxed};
+use bomp_backend::__private::sync::{AtomicU32, Relaxed};
+
+use super::state::{HAS_OFFERS, Tasking};
 
 /// A team of up to so many has no use for the bits: a thief looks at every deque.
-pub(super) const FEW: u32 = 8;
-/// Members beyond these words always count as offering.
-const WORDS: usize = if cfg!(all(target_pointer_width = "64", not(loom))) { 16 } else { 0 };
+const FEW: u32 = 8;
+const GROUP: u32 = 16;
+/// The most deques of one group that a thief looks at in one try.
+const AT_ONCE: usize = 2;
 
-#[derive(Default)]
-pub(super) struct Offers(CachePadded<[AtomicU32; WORDS]>);
-
-impl Offers {
-    /// For member `index` of a team of `size`.
-    pub(super) fn set(&self, index: u32, size: u32, is_offering: bool) {
-        if let Some(word) = self.0.get(index as usize / 32).filter(|_| size > FEW) {
-            match is_offering {
-                true => word.fetch_or(1 << (index % 32), Relaxed),
-                false => word.fetch_and(!(1 << (index % 32)), Relaxed),
-            };
-        }
-    }
-
-    /// Between regions.
-    #[inline]
-    pub(super) fn clear(&self, size: u32) {
-        if size > FEW {
-            self.0.iter().for_each(|word| word.store(0, Relaxed));
-        }
-    }
-
-    /// The first member from `index` on that may have tasks.
-    #[inline]
-    fn next(&self, mut index: u32, size: u32) -> Option<u32> {
-        while let Some(word) =
-            self.0.get(index as usize / 32).filter(|_| size > FEW && index < size)
-        {
-            match word.load(Relaxed) >> (index % 32) {
-                0 => index = (index | 31) + 1,
-                bits => return Some(index + bits.trailing_zeros()).filter(|&index| index < size),
-            }
-        }
-        (index < size).then_some(index)
-    }
-
-    /// All that may have tasks, from `first` on and round again.
-    #[inline]
-    pub(super) fn from(&self, first: u32, size: u32) -> impl Iterator<Item = u32> {
-        let (mut index, mut has_wrapped) = (first, false);
-        core::iter::from_fn(move || {
-            let found = self.next(index, size).or_else(|| {
-                (!core::mem::replace(&mut has_wrapped, true)).then(|| self.next(0, size))?
-            })?;
-            index = found + 1;
-            (!has_wrapped || found < first).then_some(found)
-        })
-    }
+fn bit(index: u32) -> u32 {
+    1 << (index % GROUP)
 }
 
-#[cfg(all(test, not(loom), target_pointer_width = "64"))]
-mod tests {
-    use std::vec::Vec;
+impl<'team> Tasking<'team> {
+    #[inline]
+    pub(super) fn is_team_large(&self) -> bool {
+        HAS_OFFERS && self.team.sleepers.size() > FEW
+    }
 
-    use super::*;
+    fn word_of(&self, index: u32) -> &'team AtomicU32 {
+        &self.team.members.member(index - index % GROUP).offers.as_slice()[0]
+    }
 
-    #[test]
-    fn a_thief_goes_once_round_those_that_offer() {
-        let offers = Offers::default();
-        let list = |first, size| Vec::from_iter(offers.from(first, size));
-        assert_eq!(
-            (list(0, 3), list(2, 3), list(3, 3)),
-            ([0, 1, 2].into(), [2, 0, 1].into(), [0, 1, 2].into())
-        );
-        assert_eq!(list(5, 100), []);
-        [0, 31, 32, 70, 99].into_iter().for_each(|index| offers.set(index, 100, true));
-        offers.set(70, 100, false);
-        assert_eq!(list(32, 100), [32, 99, 0, 31]);
-        assert_eq!(list(100, 100), [0, 31, 32, 99]);
-        offers.clear(100);
-        assert_eq!(list(513, 514), [513, 512]);
+    /// To be called before the member's first push of a region.
+    #[inline]
+    pub(super) fn prepare_to_offer(&self) {
+        self.own_offers.set(self.is_team_large().then(|| self.word_of(self.index.into())));
+    }
+
+    /// Says that the deque has tasks.
+    #[inline(always)]
+    pub(super) fn advertise(&self) {
+        let own = || bit(self.index.into());
+        if let Some(word) =
+            self.own_offers.get().filter(|word| HAS_OFFERS && word.load(Relaxed) & own() == 0)
+        {
+            word.fetch_or(own(), Relaxed);
+        }
+    }
+
+    /// Clears a member's bit if its deque is empty.
+    #[inline]
+    pub(super) fn withdraw(&self, index: u32) {
+        if self.is_team_large() {
+            let (word, deque) = (self.word_of(index), &self.team.members.member(index).deque);
+            if word.load(Relaxed) & bit(index) != 0 && deque.len() == 0 {
+                word.fetch_and(!bit(index), Relaxed);
+                if deque.len() != 0 {
+                    word.fetch_or(bit(index), Relaxed);
+                }
+            }
+        }
+    }
+
+    /// The members of one group that offer tasks, from `first` on and round again.
+    fn offers_near(&self, first: u32) -> impl Iterator<Item = u32> {
+        let mut bits = (self.word_of(first).load(Relaxed) as u16).rotate_right(first % GROUP);
+        core::iter::from_fn(move || {
+            let offset = (bits != 0).then(|| bits.trailing_zeros())?;
+            bits &= bits - 1;
+            Some(first - first % GROUP + (first + offset) % GROUP)
+        })
+    }
+
+    /// Calls `try_victim` with a few other members that may have tasks, until it gets one.
+    #[inline]
+    pub(super) fn try_some<T>(&self, mut try_victim: impl FnMut(u32) -> Option<T>) -> Option<T> {
+        let (size, own) = (self.team.sleepers.size(), u32::from(self.index));
+        let end = if self.is_team_large() { size.next_multiple_of(GROUP) } else { size };
+        let first = if self.victim.get() < end { self.victim.get() } else { 0 };
+        let try_other = |index| {
+            let found = (index != own).then(|| try_victim(index))?;
+            self.withdraw(index);
+            found.inspect(|_| self.victim.set(index))
+        };
+        if !self.is_team_large() {
+            return (first..size).chain(0..first).find_map(try_other);
+        }
+        self.victim.set((first + GROUP + 1) % end);
+        let near = Some(own - own % GROUP + first % GROUP).filter(|&near| near != first);
+        [first]
+            .into_iter()
+            .chain(near)
+            .flat_map(|first| self.offers_near(first).take(AT_ONCE))
+            .find_map(try_other)
+    }
+
+    /// The same with all that offer, or with every member, itself included.
+    pub(super) fn try_all<T>(
+        &self,
+        is_thorough: bool,
+        try_victim: impl FnMut(u32) -> Option<T>,
+    ) -> Option<T> {
+        let (size, own) = (self.team.sleepers.size(), u32::from(self.index));
+        if is_thorough || !self.is_team_large() {
+            return (0..size).find_map(try_victim);
+        }
+        let groups = size.div_ceil(GROUP);
+        (0..groups)
+            .flat_map(|step| self.offers_near((own + step * GROUP) % (groups * GROUP)))
+            .find_map(try_victim)
     }
 }

@@ -10,7 +10,6 @@ use bomp_backend::State;
 use super::deque::Deque;
 use super::frame::{Flags, Frame};
 use super::free_list::FreeLists;
-use super::offers::Offers;
 use super::overflow::Overflow;
 use super::priority::PriorityQueue;
 use super::task::{Header, Task};
@@ -18,6 +17,9 @@ use crate::controls::Controls;
 use crate::members::Members;
 use crate::native_thread::NativeThread;
 use crate::sleepers::Sleepers;
+
+/// A microcontroller's teams are small.
+pub(super) const HAS_OFFERS: bool = cfg!(all(target_pointer_width = "64", not(loom)));
 
 /// What tasking needs of the region that it is in.
 pub(crate) trait FirstTask {
@@ -52,7 +54,6 @@ pub(crate) struct TeamTasks<'team> {
     /// Groups that are cancelled and have not ended, and [`Self::REGION_CANCELLED`].
     pub(super) cancellations: AtomicU32,
     pub(super) shared: CachePadded<Shared>,
-    pub(super) offers: Offers,
 }
 
 impl<'team> TeamTasks<'team> {
@@ -76,7 +77,6 @@ impl<'team> TeamTasks<'team> {
             scheduler: AtomicPtr::default(),
             flooded: AtomicU32::new(0),
             cancellations: AtomicU32::new(0),
-            offers: Offers::default(),
             shared: CachePadded::new(Shared {
                 priorities,
                 overflow,
@@ -109,7 +109,6 @@ impl<'team> TeamTasks<'team> {
         if self.is_in_use() {
             self.scheduler.store(ptr::null_mut(), Relaxed);
             self.flooded.store(0, Relaxed);
-            self.offers.clear(self.sleepers.size());
             // One may still be waking the member whose wait it has ended. This pairs with its last
             // update, in `fulfil`.
             while self.shared.fulfilling.load(Acquire) != 0 {
@@ -141,20 +140,20 @@ pub(super) struct Production {
     pub(super) bodies: [Cell<(usize, u32)>; 4],
 }
 
-/// A member's part. Other threads use only its deque and its free lists.
+/// A member's part. Other threads use only its deque, its free lists and its offers.
 #[repr(C)]
 pub(crate) struct Tasking<'team> {
     /// The frame of the running task.
     pub(super) current: Cell<NonNull<Frame>>,
     pub(super) mode: Cell<Mode>,
-    /// Whether it has set its bit among the team's offers.
-    pub(super) is_offering: Cell<bool>,
     pub(super) index: u16,
     /// Barriers passed in this region.
     pub(super) epoch: Cell<u32>,
     pub(super) state: &'static State,
     pub(super) team: &'team TeamTasks<'team>,
     pub(super) thread: Cell<Option<&'team NativeThread>>,
+    /// In a large team: the word that has its bit.
+    pub(super) own_offers: Cell<Option<&'team AtomicU32>>,
     /// While a task runs inline: the address below which no other may begin to. Otherwise zero.
     pub(super) stack_floor: Cell<usize>,
     /// The deque that it last found flooded, and the length above which it is.
@@ -170,6 +169,8 @@ pub(crate) struct Tasking<'team> {
     pub(super) free: FreeLists,
     pub(super) deque: Deque<Task, Header>,
     pub(super) implicit: CachePadded<Frame>,
+    /// In the first member of a group: which of the group have tasks.
+    pub(super) offers: [CachePadded<AtomicU32>; HAS_OFFERS as usize],
 }
 
 impl<'team> Tasking<'team> {
@@ -180,7 +181,7 @@ impl<'team> Tasking<'team> {
         Self {
             current: Cell::new(NonNull::dangling()),
             mode: Cell::new(Mode::UNUSED),
-            is_offering: Cell::new(false),
+            own_offers: Cell::new(None),
             index: index as u16,
             epoch: Cell::new(0),
             state: team.sleepers.state(),
@@ -195,6 +196,7 @@ impl<'team> Tasking<'team> {
             production: Production::default(),
             free: FreeLists::default(),
             deque: Deque::new(),
+            offers: Default::default(),
             implicit: CachePadded::new(Frame::implicit(team.is_cancellable)),
         }
     }
@@ -205,7 +207,6 @@ impl<'team> Tasking<'team> {
         debug_assert!(self.implicit.subtrees.get() == 0 && self.stack_floor.get() == 0);
         self.current.set(NonNull::from(&*self.implicit));
         self.mode.set(if is_initial { Mode::UNUSED | Mode::INITIAL } else { Mode::UNUSED });
-        self.is_offering.set(false);
         self.epoch.set(0);
         self.thread.set(Some(thread));
         self.flood.set(None);

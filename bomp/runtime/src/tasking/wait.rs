@@ -8,10 +8,9 @@ use super::complete::Unreported;
 use super::constraint::{Constraint, Stall};
 use super::count::Count;
 use super::depend::Dependent;
-use super::deque::Scan;
+use super::deque::{Contended, Scan};
 use super::frame::{Flags, Frame};
 use super::group::Group;
-use super::offers::FEW;
 use super::state::{Mode, Tasking};
 use super::task::{Header, Task};
 use crate::sleepers::Reason;
@@ -43,6 +42,7 @@ pub(super) struct Search<'a> {
 }
 
 fn schedule(member: &Tasking<'_>, epoch: Option<u32>, done: Condition<'_>, watch: Watch<'_>) {
+    member.prepare_to_offer();
     member.run_until(epoch.map_or(Constraint::None, Constraint::Epoch), done, watch);
     member.after_unconstrained_run();
 }
@@ -52,6 +52,7 @@ impl Tasking<'_> {
     #[cold]
     pub(super) fn start_scheduler(&self) {
         self.set_mode(Mode::UNUSED, false);
+        self.prepare_to_offer();
         self.yields.set((0, 0));
         self.production.bodies.iter().for_each(|body| body.set((0, 0)));
         if !self.team.is_in_use() {
@@ -301,14 +302,13 @@ impl Tasking<'_> {
         let mut found = self.find_near(search);
         if found.is_none() {
             unreported.report(self);
+            self.withdraw(self.index.into());
         }
         while found.is_none() && !done() {
             if pause == 0 {
                 found = self.find(search).or_else(|| self.find_wider(search, sleeps));
-                if found.is_none() && gap >= LONGEST_GAP / 2 {
-                    self.withdraw();
-                }
-                gap = (2 * gap + 1).min(LONGEST_GAP * self.team.sleepers.size().div_ceil(FEW));
+                gap = (if self.is_team_large() { 4 * gap } else { 2 * gap } + 1)
+                    .min(LONGEST_GAP * self.team.sleepers.size().div_ceil(16));
                 pause = gap;
             } else if spinner.spin() {
                 pause -= 1;
@@ -349,13 +349,17 @@ impl Tasking<'_> {
     fn sleep(&self, constraint: Constraint<'_>, done: Condition<'_>, sleeps: u32) -> Option<Task> {
         let reason = if constraint.frame().is_some() { Reason::Taskwait } else { Reason::Barrier };
         let (sleepers, mut found) = (self.team.sleepers, None);
-        self.withdraw();
+        let is_contended = core::cell::Cell::new(false);
         let timeout = Duration::from_millis(1 << (2 * sleeps.min(LONG_STALL - 1)));
         let search = |constraint: Constraint<'_>| {
             let admits = |task: &Task| constraint.admits(task);
-            let search = |index| self.team.members.member(index).deque.search(self.state, &admits);
-            let mut offering = self.team.offers.from(self.index.into(), sleepers.size());
-            self.take_urgent(constraint).or_else(|| offering.find_map(search))
+            let search = |index| {
+                // A large team would queue for the lock. This member tries again soon instead.
+                let deque = &self.team.members.member(index).deque;
+                let found = deque.search(self.state, !self.is_team_large(), &admits);
+                found.inspect_err(|Contended| is_contended.set(true)).unwrap_or(None)
+            };
+            self.take_urgent(constraint).or_else(|| self.try_all(sleeps >= 2, search))
         };
         sleepers.sleep(self.index.into(), reason, Some(timeout), &mut || {
             done() || !self.team.shared.overflow.is_empty() || {
@@ -363,9 +367,12 @@ impl Tasking<'_> {
                     .into_iter()
                     .flatten()
                     .find_map(search);
-                found.is_some()
+                found.is_some() || is_contended.get()
             }
         });
+        if found.is_none() && is_contended.get() {
+            self.state.sleep_briefly();
+        }
         found
     }
 
@@ -408,25 +415,17 @@ impl Tasking<'_> {
     }
 
     fn steal(&self, constraint: Constraint<'_>) -> Option<Task> {
-        let size = self.team.sleepers.size();
         let (admits, siblings) =
             (|task: &Task| constraint.admits(task), |a: &Task, b: &Task| a.parent == b.parent);
-        for index in self.team.offers.from(self.victim.get(), size).take(FEW as usize) {
-            self.victim.set(index);
-            if index != u32::from(self.index)
-                && let victim = &self.team.members.member(index).deque
-                && let Some(task) = victim.steal(self.state, &self.deque, &admits, siblings)
-            {
-                // The victim may be flooded.
-                self.deque.forget_room();
-                // Each thief wakes the next, so that a burst of tasks soon has the whole team.
-                if self.deque.len() != 0 {
-                    self.offer();
-                }
-                return Some(task);
-            }
-            self.victim.set(index + 1);
+        let victim = |index| &self.team.members.member(index).deque;
+        let task =
+            self.try_some(|index| victim(index).steal(self.state, &self.deque, &admits, siblings))?;
+        // The victim may be flooded.
+        self.deque.forget_room();
+        // Each thief wakes the next, so that a burst of tasks soon has the whole team.
+        if self.deque.len() != 0 {
+            self.offer();
         }
-        None
+        Some(task)
     }
 }

@@ -12,7 +12,6 @@ use bomp_backend::__private::sync::{Acquire, Release, SeqCst, fence};
 
 use super::plan::{Method, Order};
 use super::state::Worksharing;
-use crate::sleepers::Reason;
 
 impl Worksharing<'_> {
     /// Waits until all earlier iterations have been through their `ordered` regions.
@@ -72,7 +71,7 @@ impl Worksharing<'_> {
             if self.team.has_absentees() {
                 sleepers.wake_all();
             } else {
-                sleepers.wake_for(Reason::Key(chunk), self.index, u32::MAX);
+                sleepers.wake_key(chunk);
             }
         }
     }

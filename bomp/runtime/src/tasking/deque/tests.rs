@@ -43,7 +43,8 @@ fn it_agrees_with_a_list_as_it_grows_and_goes_round_its_pages() {
                 stolen
             }
             (8..12, _) => {
-                let found = deque.search(state, &is_rare).map(|found| found.0.get());
+                let found =
+                    deque.search(state, true, &is_rare).unwrap_or(None).map(|found| found.0.get());
                 assert_eq!(found, list.iter().copied().find(|number| number % 7 == 0));
                 Vec::from_iter(found)
             }
@@ -117,7 +118,10 @@ fn loom_a_thief_can_take_a_task_out_of_turn() {
     bomp_backend::__private::model([3, 4], |state| {
         let search = |deque: &Numbers, state: &State| {
             Vec::from_iter(
-                deque.search(state, &|number| number.0.get() == 1).map(|number| number.0.get()),
+                deque
+                    .search(state, true, &|number| number.0.get() == 1)
+                    .unwrap_or(None)
+                    .map(|number| number.0.get()),
             )
         };
         race(state, search, drain);
