@@ -30,7 +30,7 @@ use core::time::Duration;
 
 use super::context::{IS_HOSTED, WaitContext};
 use super::migration::here;
-use crate::sync::atomic::{Acquire, AtomicU32, Relaxed, SeqCst, fence};
+use crate::sync::atomic::{Acquire, AtomicU32, Relaxed, Release, SeqCst, fence};
 
 const AWAKE: u32 = 0;
 const RELAY: u32 = 1 << 31;
@@ -75,7 +75,7 @@ impl Parker {
                 context.migration.after_sleep(context.backend, self.waker.load(Relaxed));
             }
         }
-        // Pairs with the waker's fence before `unpark_to_relay`.
+        // Pairs with the swap in `unpark_to_relay`.
         self.word.swap(AWAKE, Acquire) == RELAY
     }
 
@@ -96,7 +96,7 @@ impl Parker {
 
     /// As [`unpark`](Self::unpark). If it returns true, so will that call of [`park`](Self::park).
     pub fn unpark_to_relay(&self, context: &WaitContext) -> bool {
-        is_reason(self.word.load(Relaxed)) && self.wake(context, self.word.swap(RELAY, Relaxed))
+        is_reason(self.word.load(Relaxed)) && self.wake(context, self.word.swap(RELAY, Release))
     }
 
     /// Given what was taken out of the word.
