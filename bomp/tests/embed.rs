@@ -238,7 +238,7 @@ fn constructs_mix_on_backends_that_wake_early_and_fail_allocations() {
         (&*KEEL, &drop_in, launch.clone()),
         (&*KEEL, &drop_in, with_settings.clone().env("OMP_WAIT_POLICY", "passive")),
         (&*PLAIN, &ported, launch.clone().env("PORT", "large chaos")),
-        (&*PLAIN, &ported, with_settings.env("PORT", "large chaos wait")),
+        (&*PLAIN, &ported, with_settings.env("PORT", "large chaos wait deep")),
         (&*PLAIN, &ported, launch.env("PORT", "large teams")),
     ] {
         print!("{}", program.pass(toolchain, &launch).stdout);

@@ -150,5 +150,5 @@ fn thread_sanitizer(sh: &Shell, is_full: bool) -> Result<()> {
     )
     .run()?;
     let seconds = if is_full { "30" } else { "5" };
-    Ok(cmd!(sh, "timeout 600 {program} 1 {seconds}").env("PORT", "wait large").run()?)
+    Ok(cmd!(sh, "timeout 600 {program} 1 {seconds}").env("PORT", "wait large deep").run()?)
 }

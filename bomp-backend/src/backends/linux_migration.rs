@@ -155,10 +155,8 @@ mod tests {
         let moves = (0..20).filter(|_| {
             let here = processor().unwrap();
             // SAFETY: it is the calling thread.
-            assert!(
-                unsafe { evict(libc::pthread_self(), here, |_| true) },
-                "two processors are needed"
-            );
+            let is_done = unsafe { evict(libc::pthread_self(), here, |_| true) };
+            assert!(is_done, "two processors are needed");
             processor() != Some(here)
         });
         assert!(moves.count() > 10);

@@ -3,7 +3,8 @@
  * called.
  *
  * The words in $PORT: "wait" for a futex, "teams" for its own teams, "chaos" to wake early and
- * to fail allocations, and "large" to allow those that only large teams need. */
+ * to fail allocations, "large" to allow those that only large teams need, and "deep" to claim so
+ * many processors that no team's tree is flat. */
 #define _GNU_SOURCE
 #include <assert.h>
 #include <bomp.h>
@@ -218,8 +219,9 @@ static void install(int has_futex, int has_teams, int is_first) {
         FUTEX(FORGET)
         TEAMS(FORGET)
     }
+    int is_deep = !!strstr(getenv("PORT") ?: "", "deep");
     struct bomp_config config = {.size = sizeof config,
-                                 .processors = sysconf(_SC_NPROCESSORS_ONLN)};
+                                 .processors = is_deep ? 9 : sysconf(_SC_NPROCESSORS_ONLN)};
     assert(!bomp_install(&table, &config) && bomp_install(&table, &config));
 }
 
