@@ -232,3 +232,11 @@ fn rust_regions_work_in_a_forked_child() {
     }
     assert_eq!((waitpid(child, &mut status, 0), status), (child, 0));
 }
+
+#[test]
+fn a_worker_starts_away_from_its_creator_and_masks_stay_as_they_were() {
+    let program = workers();
+    on_keel(&program, &case("born_apart"));
+    on_keel(&program, &case("pinned_together"));
+    on_both(&program, &case("affinity_forbidden"));
+}

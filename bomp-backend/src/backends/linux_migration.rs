@@ -21,12 +21,24 @@ pub(crate) fn processor() -> Option<u32> {
     unsafe { libc::sched_getcpu() }.try_into().ok()
 }
 
+/// Whether the caller has a filter of system calls that it may have set up itself. Those of hardened
+/// services kill a process that sets affinity. A container's usual one allows it, and does not count.
+fn is_sandboxed() -> bool {
+    let unused: c_ulong = 0;
+    // SAFETY: neither request takes a pointer.
+    let ask = |request| unsafe { libc::prctl(request, unused, unused, unused, unused) };
+    ask(libc::PR_GET_NO_NEW_PRIVS) == 1 && ask(libc::PR_GET_SECCOMP) != 0
+}
+
 /// Moves a thread off a processor, if it may use another and `is_wise` agrees, given how many it may use.
 ///
 /// # Safety
 ///
 /// The thread does not end meanwhile.
 unsafe fn evict(thread: libc::pthread_t, processor: u32, is_wise: fn(u32) -> bool) -> bool {
+    if is_sandboxed() {
+        return false;
+    }
     let mut mask: Mask = [0; WORDS];
     let (index, bit) = ((processor / c_ulong::BITS) as usize, 1 << (processor % c_ulong::BITS));
     // SAFETY: the thread exists, and the calls use at most the size that they are given.

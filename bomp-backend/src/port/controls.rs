@@ -8,7 +8,7 @@ pub const MAX_TEAM: u32 = 32_768;
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum WaitPolicy {
-    /// Spin briefly, and be asleep within about a millisecond.
+    /// Spin briefly, and be asleep within three milliseconds.
     #[default]
     Balanced,
     /// Sleep at once.

@@ -1,6 +1,10 @@
 /* What workers have, how many stay, and how they end. */
 #include "process.h"
 #include <fenv.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 static void use_stack(size_t bytes) {
@@ -291,10 +295,63 @@ static void everything(void) {
     team(2);
 }
 
+/* The kernel may move either thread at any moment, so most starts must show it, and not all. */
+static void born_apart(void) {
+    int apart = 0, allowed = processors(), status;
+    for (int start = 0; start < 40; start++) {
+        if (!fork()) {
+            int where[2];
+            omp_get_max_threads();
+            where[0] = sched_getcpu();
+#pragma omp parallel num_threads(2)
+            {
+                if (omp_get_thread_num() == 1)
+                    where[1] = sched_getcpu();
+                assert(processors() == allowed);
+            }
+            _exit(where[0] != where[1]);
+        }
+        assert(wait(&status) > 0 && WIFEXITED(status));
+        apart += WEXITSTATUS(status);
+    }
+    assert(apart > 24);
+}
+
+/* Threads that the program has put on one processor stay there, awake or asleep. */
+static void pinned_together(void) {
+    int shared = nth_processor(0);
+    for (int round = 0; round < 2000; round++) {
+#pragma omp parallel num_threads(2)
+        if (round == 0)
+            pin(shared);
+        else
+            assert(sched_getcpu() == shared && processors() == 1);
+        if (round % 200 == 0)
+            usleep(5000);
+    }
+}
+
+/* As in a service that may not change its resources. */
+static void affinity_forbidden(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setaffinity, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    assert(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    assert(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}));
+    for (int round = 0; round < 20; round++)
+        assert(team(2 + round / 4) == 2 + round / 4), usleep(4000);
+}
+
 int main(int argc, char **argv) {
     CASE(stack);
     CASE(float_modes);
     CASE(names);
+    CASE(affinity_forbidden);
+    CASE(born_apart);
+    CASE(pinned_together);
     CASE(callers_stay_apart);
     CASE(idle_callers);
     CASE(idle_with_data);
