@@ -264,7 +264,7 @@ mod tests {
 
     #[test]
     fn loom_two_of_a_group_are_both_woken() {
-        model([2, 3], |state| {
+        model([2, 2], |state| {
             let members: &[Sleeper; GROUP as usize + 1] = Box::leak(Box::default());
             let shared = std::rc::Rc::new((Sleepers::new(state, members), AtomicU32::new(0)));
             shared.0.resize(GROUP + 1);

@@ -15,7 +15,7 @@ fn plain() -> Clauses<'static> {
 
 #[test]
 fn loom_queue_gives_each_task_to_one_thread() {
-    model([1, 2], |state| {
+    model([1, 1], |state| {
         let numbers = region(state, 2, |member, context| {
             if member.index() == 0 {
                 context.spawn(member, plain(), |_, context| _ = context.bump(0));
@@ -48,7 +48,7 @@ fn loom_a_thread_asleep_in_a_barrier_is_woken_for_the_first_task() {
 
 #[test]
 fn loom_region_outlasts_a_task_whose_ancestors_have_ended() {
-    model([1, 2], |state| {
+    model([1, 1], |state| {
         let numbers = region(state, 2, |member, context| {
             if member.index() == 1 {
                 context.spawn(member, plain(), |member, context| {

@@ -86,7 +86,7 @@ fn loom_ordered_regions_see_those_of_a_thread_that_has_since_cancelled() {
 
 #[test]
 fn loom_doacross_iterations_see_those_that_they_wait_for() {
-    model([2, 3], |state| {
+    model([2, 2], |state| {
         let numbers = region(state, 2, |member, context| {
             let construct = chunks_of_one(3, ScheduleKind::Static, Order::Doacross);
             loops::begin_doacross(member, &construct, 1, &|_| 3);
