@@ -8,7 +8,7 @@
 
 use core::ffi::c_ulong;
 use core::sync::atomic::AtomicU32;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::Relaxed;
 
 /// Room for as many processors as the kernel can be built for.
 const WORDS: usize = 8192 / c_ulong::BITS as usize;
@@ -99,6 +99,7 @@ pub(crate) fn migrate() -> bool {
 /// other runs, so whichever comes first does it.
 pub(crate) struct Birth {
     creators_processor: Option<u32>,
+    /// Relaxed: all that it guards is the thread's mask, which the kernel has under a lock.
     state: AtomicU32,
 }
 
@@ -121,8 +122,7 @@ impl Birth {
         if self.state.compare_exchange(Self::UNCLAIMED, Self::CLAIMED, Relaxed, Relaxed).is_ok() {
             // SAFETY: the thread waits in `begin` until the store below.
             self.creators_processor.inspect(|&own| _ = unsafe { evict(thread, own, |_| true) });
-            // Pairs with the load in `begin`.
-            self.state.store(Self::MOVED, Release);
+            self.state.store(Self::MOVED, Relaxed);
         }
     }
 
@@ -135,7 +135,7 @@ impl Birth {
             }
             return;
         }
-        while self.state.load(Acquire) != Self::MOVED {
+        while self.state.load(Relaxed) != Self::MOVED {
             // SAFETY: it takes no arguments.
             unsafe { libc::sched_yield() };
         }

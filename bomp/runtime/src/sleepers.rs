@@ -20,7 +20,7 @@ use core::ops::Range;
 use core::time::Duration;
 
 use bomp_backend::__private::sync::{
-    AcqRel, AtomicU32, CachePadded, Cell, Relaxed, fence_after_update, update,
+    AtomicU32, CachePadded, Cell, Relaxed, Release, fence_after_update, update,
 };
 use bomp_backend::__private::{Node, Parker, Spinner};
 use bomp_backend::State;
@@ -142,13 +142,13 @@ impl<'team> Sleepers<'team> {
 
     #[inline]
     fn announce(&self, group: Option<&AtomicU32>) {
-        // Each update of a group's count pairs with the one that took it from zero.
+        // The parker's fence acquires from the update that took the group's count from zero.
         let join = |count: &AtomicU32| {
-            count.fetch_update(AcqRel, Relaxed, |old| (old != 0).then_some(old + 1))
+            count.fetch_update(Relaxed, Relaxed, |old| (old != 0).then_some(old + 1))
         };
         if group.is_none_or(|count| join(count).is_err()) {
             self.count.fetch_add(1, Relaxed);
-            if group.is_some_and(|count| count.fetch_add(1, AcqRel) != 0) {
+            if group.is_some_and(|count| count.fetch_add(1, Release) != 0) {
                 self.count.fetch_sub(1, Relaxed);
             }
         }
