@@ -162,6 +162,8 @@ fn the_example_kernel_uses_all_five_crates() {
             "{printed}"
         );
         assert_eq!(printed.matches("%\n").count(), cores, "{printed}");
+        let programs = include_str!("../runtime/examples/programs/report.txt");
+        assert!(printed.contains(programs), "{printed}");
         let refused = program.run(&toolchain, &Launch::on(1).arg("PI_STRIP=1"));
         assert!(
             refused.outcome == Outcome::Exited(1)

@@ -1,12 +1,18 @@
 //! A kernel that uses all five crates. Every core adds up some strips under 4 / (1 + x²), and sends
-//! its sum to the first as a message.
+//! its sum to the first as a message. Then it runs the five programs of `bomp`'s examples.
 
 #![no_std]
+
+extern crate alloc;
+
+mod heap;
+#[path = "../../../bomp/runtime/examples/programs/mod.rs"]
+mod programs;
 
 use core::error::Error;
 use core::time::Duration;
 
-use bomp::{Parallel, Schedule, ScheduleKind};
+use bomp::{self as library, Parallel, Schedule, ScheduleKind};
 use kernel::println;
 use mpir_status::{Source, Status, Tag};
 use pstat::{Detail, Module, Percent, Pid};
@@ -101,6 +107,8 @@ fn run() -> Result<(), i32> {
     let pi = integrate(&settings).map_err(report)?;
     let (time, rate) = (kernel::clock().now() - start, kernel::clock().frequency());
     println!("pi is {pi:.6} by {} strips, in {time:?} on a counter of {rate}", settings.strips);
+
+    println!("{}", programs::report());
 
     println!("core  state     busy");
     for core in 0..kernel::cores() {

@@ -37,12 +37,31 @@ struct ExitGuard;
 
 impl Drop for ExitGuard {
     fn drop(&mut self) {
-        // On Windows this runs under a lock that the workers would need in order to end.
-        let hooks = *HOOKS.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(hooks) = hooks.filter(|_| !POINTER.get().is_null() && !cfg!(windows)) {
-            // SAFETY: the thread is ending, and this is its pointer.
-            unsafe { (hooks.thread_ended)(POINTER.get()) };
-        }
+        end_thread(ptr::null_mut());
+    }
+}
+
+extern "C" fn end_thread(_: *mut c_void) {
+    // On Windows this runs under a lock that the workers would need in order to end.
+    let hooks = *HOOKS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(hooks) = hooks.filter(|_| !POINTER.get().is_null() && !cfg!(windows)) {
+        // SAFETY: the thread is ending, and this is its pointer.
+        unsafe { (hooks.thread_ended)(POINTER.get()) };
+    }
+}
+
+/// For a thread that uses the runtime from a destructor which comes after its guard's. The destructors
+/// of the C library's keys come later still.
+#[cfg(all(target_os = "linux", not(miri)))]
+fn end_thread_again(pointer: *mut c_void) {
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: it writes only the key, and the destructor is called on a thread that is ending.
+        (unsafe { libc::pthread_key_create(&mut key, Some(end_thread)) } == 0).then_some(key)
+    });
+    if let Some(key) = *KEY {
+        // SAFETY: the key has been created, and is never deleted.
+        unsafe { libc::pthread_setspecific(key, pointer) };
     }
 }
 
@@ -69,7 +88,10 @@ unsafe impl Backend for Std {
     }
 
     unsafe fn set_tls(&self, pointer: *mut c_void) {
-        let _ = EXIT_GUARD.try_with(|_| ());
+        if EXIT_GUARD.try_with(|_| ()).is_err() && POINTER.get().is_null() {
+            #[cfg(all(target_os = "linux", not(miri)))]
+            end_thread_again(pointer);
+        }
         POINTER.set(pointer);
     }
 

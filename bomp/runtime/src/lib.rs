@@ -2,6 +2,8 @@
 #![no_std]
 #![allow(missing_debug_implementations, reason = "only hidden items lack it")]
 
+#[cfg(feature = "alloc")]
+extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
@@ -44,7 +46,10 @@ mod topology;
 #[cfg(all(test, loom))]
 mod models;
 
-pub use api::{Parallel, Scope, Shared, Thread, critical, join, scope};
+pub use api::{
+    Data, Graph, Parallel, Scope, Shared, Thread, critical, current_num_threads, graph, iter, join,
+    prelude, scope,
+};
 pub use bomp_backend as backend;
 pub use bomp_backend::{Schedule, ScheduleKind};
 pub use install::{

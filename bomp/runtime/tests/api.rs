@@ -44,10 +44,11 @@ fn each_item_is_visited_once_under_every_schedule() {
             });
         });
         assert!(items.into_iter().eq(5..5 + length) && sum.into_inner() == 0, "{schedule:?}");
-        let mut all =
-            parallel.reduce(0..length, |i| vec![i], |a, b| [a, b].concat()).unwrap_or_default();
-        all.sort_unstable();
-        assert!(all.into_iter().eq(0..length));
+        let all = parallel.reduce(0..length, |i| vec![i], |a, b| [a, b].concat());
+        assert!(all.into_iter().flatten().eq(0..length), "{schedule:?}");
+        let adjoin = |a: [usize; 2], b: [usize; 2]| [a[0], if a[1] == b[0] { b[1] } else { 0 }];
+        let whole = parallel.reduce(0..length, |i| [i, i + 1], adjoin);
+        assert_eq!(whole, (length != 0).then_some([0, length]), "{schedule:?}");
     }
 }
 
@@ -66,6 +67,35 @@ fn singles_reductions_and_critical_sections_follow_each_other() {
         }
     });
     assert_eq!(guarded.into_inner(), 1200);
+}
+
+#[test]
+fn threads_reduce_in_the_order_of_their_numbers() {
+    Parallel::new().threads(7).run(|thread| {
+        for _ in 0..50 {
+            assert_eq!(thread.reduce(thread.index() + 1, |a, b| 10 * a + b), 1_234_567);
+        }
+    });
+    for culprit in 1..4 {
+        let combine = |index, sum| if index == culprit { panic!("mine") } else { sum };
+        let region = || {
+            FOUR.run(|thread| {
+                let index = thread.index();
+                thread.reduce(1, |a, b| combine(index, a + b));
+            })
+        };
+        assert_eq!(failure(region), "mine");
+    }
+}
+
+#[test]
+fn a_team_with_more_threads_than_lanes_runs_each_item_once() {
+    for length in [0, 1, 17, 1000] {
+        let (mut items, many) = (vec![0; length], Parallel::new().threads(19));
+        many.for_each_mut(&mut items, |_, item| *item += 1);
+        assert_eq!(many.reduce(0..length, |i| items[i], |a, b| a + b).unwrap_or(0), length);
+        assert_eq!(items, vec![1; length]);
+    }
 }
 
 #[test]

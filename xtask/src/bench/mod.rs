@@ -29,7 +29,7 @@ enum Benchmark {
     Status,
     /// pstat beside other readers of /proc, and what pstat-top costs
     Pstat,
-    /// bomp's Rust API beside rayon
+    /// bomp's Rust interface beside rayon, fork_union and orx-parallel
     Rust,
 }
 
@@ -43,7 +43,7 @@ impl Benchmark {
             Self::Pstat => {
                 cargo_bench("pstat", "pstat").and_then(|()| cargo_bench("pstat", "pstat-top"))
             }
-            Self::Rust => cargo_bench("rust", "bomp"),
+            Self::Rust => cargo_bench("rust", "bomp-bench"),
         }
     }
 }

@@ -8,7 +8,6 @@
 
 use core::any::TypeId;
 use core::cell::UnsafeCell;
-use core::mem::MaybeUninit;
 
 use bomp_backend::{Lock, Schedule, State};
 
@@ -29,16 +28,11 @@ pub(super) enum Construct {
     Reduce(TypeId),
 }
 
-/// Room for a reduction's value.
-#[repr(C, align(16))]
-pub(super) struct Total([MaybeUninit<u8>; 64]);
-
-pub(super) struct Declared {
+struct Declared {
     /// How many barriers came before, and what the first thread came for.
     construct: Option<(u64, Construct)>,
     /// Threads that have come for the same.
-    pub(super) threads: u32,
-    pub(super) total: Total,
+    threads: u32,
 }
 
 pub(super) struct Agreement {
@@ -52,23 +46,16 @@ unsafe impl Sync for Agreement {}
 impl Agreement {
     #[inline]
     pub(super) fn new() -> Self {
-        let total = Total([MaybeUninit::uninit(); 64]);
-        let declared = UnsafeCell::new(Declared { construct: None, threads: 0, total });
+        let declared = UnsafeCell::new(Declared { construct: None, threads: 0 });
         Self { lock: Lock::new(), declared }
     }
 
-    /// Calls `contribute` and counts the thread. Returns false instead if the first came for something else.
+    /// Counts the thread. Returns false instead if the first came for something else.
     ///
     /// # Safety
     ///
     /// The caller has passed `phase` barriers, and this is the record for that.
-    pub(super) unsafe fn declare(
-        &self,
-        state: &State,
-        phase: u64,
-        construct: Construct,
-        contribute: impl FnOnce(&mut Declared),
-    ) -> bool {
+    pub(super) unsafe fn declare(&self, state: &State, phase: u64, construct: Construct) -> bool {
         let _guard = self.lock.lock(state);
         // SAFETY: the lock keeps writers out, and all readers have since come to another barrier.
         let declared = unsafe { &mut *self.declared.get() };
@@ -76,18 +63,17 @@ impl Agreement {
             (declared.construct, declared.threads) = (Some((phase, construct)), 0);
         }
         let agrees = declared.construct == Some((phase, construct));
-        if agrees {
-            contribute(declared);
-            declared.threads += 1;
-        }
+        declared.threads += u32::from(agrees);
         agrees
     }
 
+    /// How many threads came for the same construct.
+    ///
     /// # Safety
     ///
-    /// The caller has just passed the barrier that ends the record's phase, and is done before its next.
-    pub(super) unsafe fn outcome(&self) -> &Declared {
-        // SAFETY: nothing writes it between those barriers.
-        unsafe { &*self.declared.get() }
+    /// The last barrier that the caller passed is the one that ends the record's phase.
+    pub(super) unsafe fn threads(&self) -> u32 {
+        // SAFETY: nothing writes it between that barrier and the next.
+        unsafe { (*self.declared.get()).threads }
     }
 }

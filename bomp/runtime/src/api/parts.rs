@@ -31,6 +31,7 @@ pub(super) fn share(
 }
 
 /// A slice whose parts go to different threads.
+#[derive(Debug)]
 pub(super) struct Parts<T>(pub(super) *mut [T]);
 
 // SAFETY: each item is used by one thread at a time.

@@ -6,13 +6,15 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use bomp_backend::__private::sync::{CachePadded, Relaxed};
-use bomp_backend::Schedule;
+use bomp_backend::{Schedule, ScheduleKind};
 
-use super::agreement::{Agreement, Construct, Declared, Total};
+use super::agreement::{Agreement, Construct};
 use super::parts::{Parts, share};
+use super::total::Total;
 use super::unwind::{Finally, Panics};
-use crate::constructs::{cancel, parallel, routines};
+use crate::constructs::{cancel, loops, parallel, routines};
 use crate::region::Member;
+use crate::worksharing::{Loop, Order, Space};
 
 /// Ties a value to one thread's share of one region. It is invariant, so the compiler can neither shorten
 /// nor lengthen the lifetime to make it pass for that of another region.
@@ -64,6 +66,20 @@ impl<T> Clone for Shared<'_, T> {
 
 impl<T> Copy for Shared<'_, T> {}
 
+/// What the threads of a region share, on the stack of the one that started it.
+pub(super) struct Records {
+    agreements: [CachePadded<Agreement>; 2],
+    total: CachePadded<Total>,
+}
+
+impl Records {
+    #[inline]
+    pub(super) fn new() -> Self {
+        let agreements = [(); 2].map(|()| CachePadded::new(Agreement::new()));
+        Self { agreements, total: CachePadded::new(Total::new()) }
+    }
+}
+
 /// One thread of a region.
 ///
 /// The methods that take `&mut self` are for the whole team: each thread must call the same ones,
@@ -74,7 +90,7 @@ impl<T> Copy for Shared<'_, T> {}
 /// Those methods panic if the threads disagree, or if one has panicked or left the region.
 pub struct Thread<'region> {
     member: &'region Member,
-    agreements: &'region [CachePadded<Agreement>; 2],
+    records: &'region Records,
     panics: &'region Panics,
     /// Barriers passed.
     phase: u64,
@@ -95,14 +111,14 @@ impl<'region> Thread<'region> {
     /// Runs one thread's share of a region.
     pub(super) fn run(
         member: &'region Member,
-        agreements: &'region [CachePadded<Agreement>; 2],
+        records: &'region Records,
         panics: &'region Panics,
         body: impl FnOnce(&mut Self),
     ) {
         member.signals.left_at.store(0, Relaxed);
         body(&mut Self {
             member,
-            agreements,
+            records,
             panics,
             phase: 0,
             is_busy: false,
@@ -133,15 +149,11 @@ impl<'region> Thread<'region> {
 
     /// Runs `body` on the first thread to come, which gets its result.
     pub fn single<R>(&mut self, body: impl FnOnce(&Self) -> R) -> Option<R> {
-        self.construct(
-            Construct::Single,
-            |_| {},
-            |this, agreement| {
-                let result = parallel::single(this.member).then(|| body(this));
-                this.confirm(agreement);
-                result
-            },
-        )
+        self.construct(Construct::Single, |this, agreement| {
+            let result = parallel::single(this.member).then(|| body(this));
+            this.confirm(agreement);
+            result
+        })
     }
 
     /// Shares out the numbers of a range.
@@ -152,16 +164,10 @@ impl<'region> Thread<'region> {
         mut body: impl FnMut(&Self, usize),
     ) {
         let (start, length) = (range.start, range.len());
-        self.construct(
-            Construct::Loop { start, length, schedule },
-            |_| {},
-            |this, agreement| {
-                share(this.member, length, schedule, |part| {
-                    part.for_each(|n| body(this, start + n))
-                });
-                this.confirm(agreement);
-            },
-        );
+        self.construct(Construct::Loop { start, length, schedule }, |this, agreement| {
+            share(this.member, length, schedule, |part| part.for_each(|n| body(this, start + n)));
+            this.confirm(agreement);
+        });
     }
 
     /// Shares out a slice. `body` gets each chunk, with the index of its first item. It also begins
@@ -173,21 +179,17 @@ impl<'region> Thread<'region> {
         mut body: impl FnMut(&Self, usize, &mut [T]),
     ) {
         let construct = Construct::Write { slice: slice.number, schedule };
-        self.construct(
-            construct,
-            |_| {},
-            |this, agreement| {
-                this.confirm(agreement);
-                this.written = Some(slice.number);
-                share(this.member, slice.slice.len(), schedule, |part| {
-                    // SAFETY: every thread has confirmed this and each earlier construct, so each part goes to
-                    // one. None can read the slice until all have come to the barrier below, even if it unwinds.
-                    body(this, part.start, unsafe { Parts(slice.slice).take(part) });
-                });
-                this.wait();
-                this.written = None;
-            },
-        );
+        self.construct(construct, |this, agreement| {
+            this.confirm(agreement);
+            this.written = Some(slice.number);
+            share(this.member, slice.slice.len(), schedule, |part| {
+                // SAFETY: every thread has confirmed this and each earlier construct, so each part goes to
+                // one. None can read the slice until all have come to the barrier below, even if it unwinds.
+                body(this, part.start, unsafe { Parts(slice.slice).take(part) });
+            });
+            this.wait();
+            this.written = None;
+        });
     }
 
     /// Reads a slice.
@@ -205,7 +207,7 @@ impl<'region> Thread<'region> {
         unsafe { &*slice.slice }
     }
 
-    /// Combines a value from each thread, in any order, and gives all of them the result.
+    /// Combines a value from each thread, in the order of their numbers, and gives all of them the result.
     ///
     /// A type of more than 64 bytes does not compile.
     pub fn reduce<T: Copy + Send + 'static>(
@@ -213,21 +215,25 @@ impl<'region> Thread<'region> {
         value: T,
         combine: impl FnOnce(T, T) -> T,
     ) -> T {
-        const { assert!(size_of::<T>() <= size_of::<Total>() && align_of::<T>() <= align_of::<Total>()) };
-        let contribute = |declared: &mut Declared| {
-            let total = (&raw mut declared.total).cast::<T>();
-            // SAFETY: there is room for a `T`, and any thread that has declared this type left one there.
-            unsafe {
-                total.write(if declared.threads == 0 {
-                    value
-                } else {
-                    combine(total.read(), value)
-                });
+        self.construct(Construct::Reduce(TypeId::of::<T>()), |this, agreement| {
+            this.confirm(agreement);
+            let (member, total) = (this.member, &this.records.total);
+            let (space, kind) = (Space::up_to(member.size().into()), Some(ScheduleKind::Static));
+            loops::begin(member, &Loop { space, kind, chunk: 1, order: Order::Ordered });
+            let mut own = Some((value, combine));
+            while loops::next(member).is_some() {
+                loops::begin_ordered(member);
+                if let Some((value, combine)) = own.take() {
+                    // SAFETY: every thread has confirmed this type at this phase, and has read any earlier
+                    // total before that barrier. Ordered regions come one at a time.
+                    unsafe { total.add(this.phase, value, combine) };
+                }
+                loops::end_ordered(member);
             }
-        };
-        self.construct(Construct::Reduce(TypeId::of::<T>()), contribute, |this, agreement| {
-            // SAFETY: all threads declared this type, so each wrote a `T` there.
-            unsafe { (&raw const this.confirm(agreement).total).cast::<T>().read() }
+            loops::end(member);
+            this.wait();
+            // SAFETY: each thread added a `T` before the barrier, and none adds more before the next.
+            unsafe { total.get() }
         })
     }
 
@@ -244,14 +250,13 @@ impl<'region> Thread<'region> {
     fn construct<R>(
         &mut self,
         construct: Construct,
-        contribute: impl FnOnce(&mut Declared),
         body: impl FnOnce(&mut Self, &'region Agreement) -> R,
     ) -> R {
         self.begin();
-        let (member, agreement) = (self.member, &*self.agreements[self.phase as usize & 1]);
+        let (member, agreement) = (self.member, &*self.records.agreements[self.phase as usize & 1]);
         let abandon = Finally(|| cancel::abandon_region(member));
         // SAFETY: it is the record for this phase.
-        if !unsafe { agreement.declare(member.state(), self.phase, construct, contribute) } {
+        if !unsafe { agreement.declare(member.state(), self.phase, construct) } {
             disagree();
         }
         let result = body(self, agreement);
@@ -261,14 +266,12 @@ impl<'region> Thread<'region> {
     }
 
     /// Waits for the team, and makes sure that all of it declared the construct.
-    fn confirm<'a>(&mut self, agreement: &'a Agreement) -> &'a Declared {
+    fn confirm(&mut self, agreement: &Agreement) {
         self.wait();
-        // SAFETY: callers are done with it before they wait again.
-        let declared = unsafe { agreement.outcome() };
-        if declared.threads != self.size() {
+        // SAFETY: the record is that of the phase which this barrier has ended.
+        if unsafe { agreement.threads() } != self.size() {
             disagree();
         }
-        declared
     }
 
     fn wait(&mut self) {

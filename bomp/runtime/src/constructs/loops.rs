@@ -1,7 +1,6 @@
 //! Worksharing loops and `sections`, with `ordered` regions and doacross dependences.
 
 use core::alloc::Layout;
-use core::ops::Range;
 use core::ptr::NonNull;
 
 use crate::events::{Activity, Event, during, raise};
@@ -53,8 +52,8 @@ pub fn end(member: &Member) {
 
 /// Runs the thread's part of an `auto` loop that is the whole of its region.
 #[inline]
-pub(crate) fn run_in_lanes(member: &Member, lanes: &Lanes, body: impl FnMut(Range<usize>)) {
-    during(Activity::Loop, || lanes.share(member.index(), member.size(), body));
+pub(crate) fn run_in_lanes(member: &Member, lanes: &Lanes, chunks: usize, body: impl FnMut(usize)) {
+    during(Activity::Loop, || lanes.share(member.index(), member.size(), chunks, body));
 }
 
 /// Waits until all earlier iterations have been through their `ordered` regions.

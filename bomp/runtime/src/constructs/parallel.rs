@@ -54,7 +54,7 @@ pub fn barrier(member: &Member) -> bool {
     during(Activity::Barrier, || region::barrier(member, None))
 }
 
-/// As [`barrier`], in a team whose threads cannot be trusted to come. While asleep, it calls `watch` now
+/// As [`barrier`], in a team whose threads cannot be trusted to come. While it waits, it calls `watch` now
 /// and then.
 pub(crate) fn watchful_barrier(member: &Member, watch: &dyn Fn()) -> bool {
     during(Activity::Barrier, || region::barrier(member, Some(watch)))

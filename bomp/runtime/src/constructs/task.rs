@@ -120,10 +120,22 @@ pub unsafe fn fulfil(event: *mut c_void) {
     attached_thread().inspect(|thread| thread.active().tasking.run_initial_tasks());
 }
 
-/// Whether so many tasks are on offer that a function which could be one had better be called.
+/// Whether a function that could be a task had better be one than be called.
 #[inline(always)]
-pub(crate) fn has_surplus(member: &Member) -> bool {
-    member.tasking.has_surplus()
+pub(crate) fn wants_offer(member: &Member) -> bool {
+    member.tasking.wants_offer()
+}
+
+/// Has [`wants_offer`] hold the next few times, as the tasks on offer may be far smaller than those.
+#[inline]
+pub(crate) fn renew_offers(member: &Member) {
+    member.tasking.renew_offers();
+}
+
+/// A value that no other task has while the running one does.
+#[inline]
+pub(crate) fn identity(member: &Member) -> *const () {
+    member.tasking.task_identity()
 }
 
 /// Waits for the running task's children.
@@ -142,6 +154,14 @@ pub fn taskyield(member: &Member) {
 pub fn begin_group(member: &Member) {
     raise(Event::Begin(Activity::Taskgroup));
     member.tasking.begin_group(false);
+}
+
+/// Begins a task group whose end runs no task that it does not need, however long it waits. That is for
+/// a caller which may hold a lock that the runtime cannot see.
+#[inline]
+pub(crate) fn begin_strict_group(member: &Member) {
+    begin_group(member);
+    member.tasking.make_group_strict();
 }
 
 /// Gives the group that has just been begun its reductions, and those their private copies.

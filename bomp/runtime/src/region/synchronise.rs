@@ -3,6 +3,7 @@
 //! A member arrives only when all descendants of its implicit task are complete. Every task descends from
 //! one, so no task outlasts the barrier.
 
+use core::cell::Cell;
 use core::time::Duration;
 
 use super::team::Member;
@@ -11,6 +12,8 @@ use crate::sleepers::Reason;
 
 /// How often a member that has something to watch wakes to do so.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+/// After how many looks at the barrier it does so while it stays awake, which may be for ever.
+const WATCH_LOOKS: u32 = 4096;
 
 struct Waiting<'a> {
     member: &'a Member,
@@ -23,6 +26,14 @@ impl Idle for Waiting<'_> {
     #[inline]
     fn until(&self, ready: impl Fn() -> bool) {
         let (team, watch) = (self.member.team, self.watch);
+        let looks = Cell::new(0_u32);
+        let ready = || {
+            if let Some(watch) = watch {
+                looks.set((looks.get() + 1) % WATCH_LOOKS);
+                (looks.get() == 0).then(watch);
+            }
+            ready()
+        };
         let mut spinner = team.sleepers.spinner(self.member.index());
         while !ready() && !self.member.tasking.run_any(self.tag.is_none(), &ready, watch) {
             if !spinner.spin() {
@@ -40,8 +51,8 @@ impl Idle for Waiting<'_> {
     }
 }
 
-/// Waits for the team's threads and tasks. Returns false at once if the region is cancelled. While
-/// asleep, it calls `watch` now and then.
+/// Waits for the team's threads and tasks. Returns false at once if the region is cancelled. While it
+/// waits, it calls `watch` now and then.
 #[inline]
 pub(crate) fn barrier(member: &Member, watch: Option<&dyn Fn()>) -> bool {
     let waiting = Waiting { member, tag: Some(member.barrier.tag()), watch };

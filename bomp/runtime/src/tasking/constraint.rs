@@ -119,6 +119,7 @@ impl<'a> Constraint<'a> {
     pub(super) fn widened(self, stall: Stall, has_events: bool, holds_lock: bool) -> Option<Self> {
         let frame = self.frame()?;
         match (has_events, holds_lock, stall) {
+            _ if matches!(self, Self::Group(_, group) if group.is_strict.get()) => None,
             (true, false, Stall::Slept) | (true, _, Stall::Long) => Some(Self::Descendants(frame)),
             (_, true, _) | (false, _, Stall::Brief) => None,
             _ if matches!(self, Self::Children(_)) => None,

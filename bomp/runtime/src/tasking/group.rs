@@ -68,6 +68,8 @@ pub(super) struct Group {
     pub(super) shares_task: bool,
     /// Whether the runtime began it, and not the program. `cancel taskgroup` passes over it.
     pub(super) is_implicit: bool,
+    /// Whether the wait at its end never runs a task that it is not known to need.
+    pub(super) is_strict: Cell<bool>,
     pub(super) is_cancelled: AtomicBool,
     /// Whether a child in it was blocked when it was made. Only its task uses this.
     pub(super) has_dependences: Cell<bool>,
@@ -87,6 +89,7 @@ impl Group {
             reducing: outer.and_then(|outer| outer.nearest_reducing()).map(NonNull::from),
             shares_task,
             is_implicit,
+            is_strict: Cell::new(false),
             is_cancelled: AtomicBool::new(false),
             has_dependences: Cell::new(false),
             reductions: Cell::new(None),

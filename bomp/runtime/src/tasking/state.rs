@@ -146,6 +146,8 @@ pub(crate) struct Tasking<'team> {
     /// The frame of the running task.
     pub(super) current: Cell<NonNull<Frame>>,
     pub(super) mode: Cell<Mode>,
+    /// Functions that it will still offer as tasks, though its deque has enough.
+    pub(super) offers_left: Cell<u8>,
     pub(super) index: u16,
     /// Barriers passed in this region.
     pub(super) epoch: Cell<u32>,
@@ -182,6 +184,7 @@ impl<'team> Tasking<'team> {
             current: Cell::new(NonNull::dangling()),
             mode: Cell::new(Mode::UNUSED),
             own_offers: Cell::new(None),
+            offers_left: Cell::new(0),
             index: index as u16,
             epoch: Cell::new(0),
             state: team.sleepers.state(),

@@ -22,6 +22,12 @@ impl Tasking<'_> {
         }
     }
 
+    /// Has the end of the group that has just been begun run only tasks that it needs.
+    #[inline]
+    pub(crate) fn make_group_strict(&self) {
+        self.frame().own_group().inspect(|group| group.is_strict.set(true));
+    }
+
     /// Gives reductions to the group that has just been begun.
     pub(crate) fn set_reductions(&self, reductions: Reductions) {
         self.frame().own_group().inspect(|group| group.reductions.set(Some(reductions)));

@@ -113,10 +113,25 @@ impl Tasking<'_> {
             && self.thread.get().is_some_and(|thread| thread.locks.is_surely_empty())
     }
 
-    /// Whether so many tasks are on offer that a function which could be one had better be called.
+    /// Whether a function that could be a task had better be one than be called.
+    ///
+    /// It had if a thief might find the deque empty. So had the next few, as they are the largest that
+    /// are to come, and the thread may then go for long with no other chance to offer any.
     #[inline(always)]
-    pub(crate) fn has_surplus(&self) -> bool {
-        self.deque.len() >= (4 * (self.team.sleepers.size() as usize - 1)).min(32)
+    pub(crate) fn wants_offer(&self) -> bool {
+        let others = self.team.sleepers.size() as usize - 1;
+        if self.deque.len() < others.min(3) {
+            self.renew_offers();
+            return true;
+        }
+        self.offers_left.get().checked_sub(1).map(|left| self.offers_left.set(left)).is_some()
+    }
+
+    /// Has the next few functions be offered, however many tasks there are.
+    #[inline]
+    pub(crate) fn renew_offers(&self) {
+        let size = self.team.sleepers.size();
+        self.offers_left.set(if size == 1 { 0 } else { 2 + size.ilog2() as u8 });
     }
 
     /// The address below which no task may begin inline, if one may begin here.

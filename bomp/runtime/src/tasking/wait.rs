@@ -415,8 +415,10 @@ impl Tasking<'_> {
     }
 
     fn steal(&self, constraint: Constraint<'_>) -> Option<Task> {
-        let (admits, siblings) =
-            (|task: &Task| constraint.admits(task), |a: &Task, b: &Task| a.parent == b.parent);
+        let (admits, siblings) = (
+            |task: &Task| constraint.admits(task),
+            |a: &Task, b: &Task| a.parent == b.parent && a.group == b.group,
+        );
         let victim = |index| &self.team.members.member(index).deque;
         let task =
             self.try_some(|index| victim(index).steal(self.state, &self.deque, &admits, siblings))?;

@@ -1,1 +1,0 @@
-../../../../xtask/interleave/src/lib.rs
