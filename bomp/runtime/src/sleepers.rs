@@ -136,7 +136,7 @@ impl<'team> Sleepers<'team> {
 
     #[inline]
     fn group_count(&self, index: u32) -> Option<&AtomicU32> {
-        (GROUP != u32::MAX && self.size() > GROUP)
+        (GROUP != u32::MAX && self.size().cmp(&GROUP).is_gt())
             .then(|| &self.members.member(index - index % GROUP).group_count)
     }
 
