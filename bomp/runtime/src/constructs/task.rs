@@ -195,7 +195,7 @@ pub unsafe fn end_group(member: &Member) -> Option<Reductions> {
 pub fn reduction_copy(member: &Member, address: usize) -> (usize, usize) {
     let mut all = member.tasking.reductions().chain(member.team.region.reductions.get());
     all.find_map(|reductions| reductions.find(address, member.index())).unwrap_or_else(|| {
-        let complaint = format_args!("no enclosing construct reduces the variable at {address:#x}");
-        fatal(member.state().backend(), complaint)
+        let backend = member.state().backend();
+        fatal(backend, format_args!("no enclosing construct reduces the variable at {address:#x}"))
     })
 }
