@@ -23,9 +23,9 @@ pub use backends::linux;
 pub use backends::smp;
 pub use pool::Pool;
 pub use port::{
-    Backend, Bind, Config, DeviceControls, Entry, Fact, Futex, Gang, Hooks, Kind, MAX_TEAM, Park,
-    Position, Processor, Refusal, Schedule, ScheduleKind, Sleep, Table, TableError, TaskControls,
-    TeamEntry, TeamId, Teams, ThreadId, Violation, WaitPolicy, check,
+    Backend, Bind, Config, DeviceControls, Entry, Fact, Futex, Gang, Hooks, Kind, MAX_TEAM,
+    Mutexes, Park, Position, Processor, Refusal, Schedule, ScheduleKind, Sleep, Table, TableError,
+    TaskControls, TeamEntry, TeamId, Teams, ThreadId, Violation, WaitPolicy, check,
 };
 pub use state::State;
 pub use sync::{Lock, LockGuard, WaitContext};
@@ -37,8 +37,8 @@ pub mod __private {
     #[cfg(loom)]
     pub use crate::backends::model::{Plain, model};
     pub use crate::pool::{Ending, Message, Node, RawPool, StableVec, Work};
-    pub use crate::port::trap;
-    pub use crate::sync::{Inbox, Once, Parker, Spinner};
+    pub use crate::port::{Text, trap};
+    pub use crate::sync::{Inbox, Mutex, Once, Parker, Spinner};
 
     pub mod sync {
         pub use crate::sync::atomic::*;

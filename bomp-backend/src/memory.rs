@@ -7,26 +7,29 @@ use core::ptr::NonNull;
 
 use linked_list_allocator::Heap;
 
-use crate::sync::{Lock, WaitContext};
+use crate::Backend;
+use crate::sync::{GlobalLock, WaitContext};
 
 /// The allocator needs room to align itself and to describe one free block.
 const SMALLEST_ARENA: usize = 4 * size_of::<usize>();
 
 pub(crate) struct Memory {
-    pub(crate) lock: Lock,
+    pub(crate) lock: GlobalLock,
     arena: UnsafeCell<Option<Heap>>,
 }
 
 impl Memory {
-    pub(crate) fn new(arena: Option<&'static mut [MaybeUninit<u8>]>) -> Self {
+    pub(crate) fn new(
+        backend: &dyn Backend,
+        arena: Option<&'static mut [MaybeUninit<u8>]>,
+    ) -> Self {
         let arena = arena.filter(|arena| arena.len() >= SMALLEST_ARENA).map(Heap::from_slice);
-        Self { lock: Lock::new(), arena: UnsafeCell::new(arena) }
+        Self { lock: GlobalLock::new(backend), arena: UnsafeCell::new(arena) }
     }
 
     fn with_arena<R>(&self, context: &WaitContext, act: impl FnOnce(&mut Heap) -> R) -> Option<R> {
-        let _guard = self.lock.lock(context);
         // SAFETY: the lock makes this the only reference.
-        unsafe { &mut *self.arena.get() }.as_mut().map(act)
+        self.lock.with(context, || unsafe { &mut *self.arena.get() }.as_mut().map(act))
     }
 
     pub(crate) fn exists(&self, context: &WaitContext) -> bool {

@@ -6,6 +6,7 @@ use core::ops::Deref;
 use core::ptr::NonNull;
 
 use crate::memory::Memory;
+use crate::sync::GlobalLock;
 use crate::sync::atomic::{CachePadded, Cell};
 use crate::{Backend, Config, DeviceControls, Kind, Lock, TaskControls, WaitContext};
 
@@ -16,12 +17,12 @@ use crate::{Backend, Config, DeviceControls, Kind, Lock, TaskControls, WaitConte
 pub struct State {
     context: WaitContext,
     settings: &'static str,
-    controls_lock: Lock,
+    controls_lock: GlobalLock,
     device: Cell<DeviceControls>,
     task: Cell<TaskControls>,
     memory: Memory,
     critical: CachePadded<Lock>,
-    atomic: CachePadded<Lock>,
+    atomic: CachePadded<GlobalLock>,
 }
 
 // SAFETY: the cells are used only under `controls_lock`, and the arena only under its own lock.
@@ -35,12 +36,12 @@ impl State {
         Self {
             context: WaitContext::new(backend, config.processors, config.device.wait_policy),
             settings: config.settings,
-            controls_lock: Lock::new(),
+            controls_lock: GlobalLock::new(backend),
             device: Cell::new(config.device),
             task: Cell::new(config.task),
-            memory: Memory::new(config.arena),
+            memory: Memory::new(backend, config.arena),
             critical: CachePadded::new(Lock::new()),
-            atomic: CachePadded::new(Lock::new()),
+            atomic: CachePadded::new(GlobalLock::new(backend)),
         }
     }
 
@@ -68,24 +69,30 @@ impl State {
 
     /// The machine's control variables.
     pub fn device(&self) -> DeviceControls {
-        let _guard = self.controls_lock.lock(self);
-        self.device.get()
+        self.exclusively(|| self.device.get())
     }
 
     /// The control variables with which a thread's first task starts.
     pub fn task(&self) -> TaskControls {
-        let _guard = self.controls_lock.lock(self);
-        self.task.get()
+        self.exclusively(|| self.task.get())
     }
 
     /// Changes the control variables, as one step. `change` must not read them through `self`.
     pub fn control(&self, change: impl FnOnce(&mut DeviceControls, &mut TaskControls)) {
-        let _guard = self.controls_lock.lock(self);
-        let (mut device, mut task) = (self.device.get(), self.task.get());
-        change(&mut device, &mut task);
-        self.context.spin_limit.set(device.wait_policy);
-        self.device.set(device);
-        self.task.set(task);
+        self.exclusively(|| {
+            let (mut device, mut task) = (self.device.get(), self.task.get());
+            change(&mut device, &mut task);
+            self.context.spin_limit.set(device.wait_policy);
+            self.device.set(device);
+            self.task.set(task);
+        });
+    }
+
+    /// Runs `user` under the lock of the control variables, which it must not read. It may allocate.
+    #[doc(hidden)]
+    #[inline]
+    pub fn exclusively<R>(&self, user: impl FnOnce() -> R) -> R {
+        self.controls_lock.with(self, user)
     }
 
     /// The lock of `critical` constructs that have no name.
@@ -97,7 +104,24 @@ impl State {
     /// The lock of `atomic` updates that the hardware cannot make.
     #[inline]
     pub fn atomic_lock(&self) -> &Lock {
-        &self.atomic
+        &self.atomic.lock
+    }
+
+    /// Takes [`atomic_lock`](Self::atomic_lock), and meanwhile lends its holder the caller's priority.
+    #[doc(hidden)]
+    #[inline]
+    pub fn begin_atomic(&self) {
+        self.atomic.acquire(self);
+    }
+
+    /// # Safety
+    ///
+    /// The calling thread has called [`begin_atomic`](Self::begin_atomic), and its update is done.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn end_atomic(&self) {
+        // SAFETY: `begin_atomic` acquired it on this thread.
+        unsafe { self.atomic.release(self) };
     }
 
     /// Whether there is a heap or an arena.
@@ -156,9 +180,20 @@ impl State {
     #[doc(hidden)]
     pub unsafe fn after_fork(&self) {
         self.context.reset();
-        for lock in [&self.controls_lock, &self.memory.lock, &self.critical, &self.atomic] {
-            // SAFETY: there is no other thread, and none was left in the middle of using the arena.
-            unsafe { lock.reset() };
+        // SAFETY: there is no other thread, and none was left in the middle of using the arena.
+        unsafe {
+            self.critical.reset();
+            for lock in [&self.controls_lock, &self.memory.lock, &self.atomic] {
+                lock.reset(self);
+            }
+        }
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        for lock in [&mut self.controls_lock, &mut self.memory.lock, &mut self.atomic] {
+            lock.destroy(&self.context);
         }
     }
 }

@@ -88,7 +88,7 @@ fn the_guide_has_the_smallest_port() {
 fn the_runtime_calls_every_slot_and_leaves_nothing_behind() {
     let (program, mut called) = (on_port(&source("full_port"), "features"), BTreeSet::new());
     let launch = Launch::on(3).env("OMP_PROC_BIND", "close").env("OMP_DYNAMIC", "maybe");
-    for port in ["", "wait teams"] {
+    for port in ["", "wait teams mutexes"] {
         let finished = program.pass(&PLAIN, &launch.clone().env("PORT", port));
         // Its own teams have new threads each time, so `threadprivate` data does not last.
         let lasting = |text: &str| {
@@ -115,8 +115,9 @@ fn the_runtime_calls_every_slot_and_leaves_nothing_behind() {
     called.insert("abort".into());
 
     let header = std::fs::read_to_string(root().join("bomp/embed/include/bomp.h")).unwrap();
+    let table = header.split("struct bomp_config {").next().unwrap();
     let slots =
-        header.split("(*").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0.to_owned()));
+        table.split("(*").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0.to_owned()));
     assert_eq!(called, slots.filter(|name| name != "entry").collect());
 }
 
@@ -187,7 +188,22 @@ fn a_freestanding_kernel_runs_on_four_harts() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn it_can_be_built_for_a_kernels_code_model_and_float_abi() {
-    let library = libbomp(Some("x86_64-unknown-none"), Some("large")).unwrap();
+    let models = if std::env::var_os("KEEL_FULL").is_some() {
+        &["large", "kernel"][..]
+    } else {
+        &["kernel"]
+    };
+    models.iter().for_each(|model| check_code_model(model));
+}
+
+#[cfg(target_arch = "x86_64")]
+fn check_code_model(model: &str) {
+    let library = libbomp(Some("x86_64-unknown-none"), Some(model)).unwrap();
+    // A kernel's loader has no global offset table.
+    let relocations =
+        read(Command::new("readelf").args(["--relocs", "--wide"]).arg(&library)).unwrap();
+    assert!(relocations.contains("R_X86_64_") && !relocations.contains("R_X86_64_GOT"), "{model}");
+    assert_eq!(symbols("--undefined-only", &library), [""; 0]);
     let program =
         link("cc -no-pie -lm -pthread", &[&source("solver"), &source("full_port")], &library);
     let seconds =
@@ -238,9 +254,110 @@ fn constructs_mix_on_backends_that_wake_early_and_fail_allocations() {
         (&*KEEL, &drop_in, launch.clone()),
         (&*KEEL, &drop_in, with_settings.clone().env("OMP_WAIT_POLICY", "passive")),
         (&*PLAIN, &ported, launch.clone().env("PORT", "large chaos")),
-        (&*PLAIN, &ported, with_settings.env("PORT", "large chaos wait deep")),
+        (&*PLAIN, &ported, with_settings.env("PORT", "large chaos wait deep mutexes")),
         (&*PLAIN, &ported, launch.env("PORT", "large teams")),
     ] {
         print!("{}", program.pass(toolchain, &launch).stdout);
     }
+}
+
+/// The guide's bounds, for a stack whose end is not known and for those that kernels give.
+#[test]
+fn tasks_to_any_depth_fit_a_small_stack() {
+    let program = link("cc -Wl,-z,now", &[&source("frames")], &LIBRARY);
+    for stack in ["0", "4096", "16384"] {
+        let printed = program.pass(&PLAIN, &Launch::default().arg(stack)).stdout;
+        let used: Vec<u32> = printed.split_whitespace().map(|n| n.parse().unwrap()).collect();
+        println!("{used:?} bytes");
+        assert!(used.len() == 4 && used[0] <= 2 << 10 && used.iter().all(|&n| n <= 3 << 10));
+    }
+}
+
+#[test]
+fn the_header_needs_no_other() {
+    let own = "typedef unsigned long size_t, uintptr_t; typedef unsigned uint32_t; typedef unsigned long long uint64_t;";
+    let port = "#include <bomp.h>\n#include <omp.h>
+        static void park(void *context, uint64_t timeout) { while (timeout == BOMP_FOREVER) {} }
+        struct bomp_table table = {.park = park};";
+    for (flag, types) in [("-nostdinc", own), ("-DBOMP_OWN_TYPES", own), ("-ffreestanding", "")] {
+        let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+        std::fs::write(&file, format!("{types}\n{port}")).unwrap();
+        link(&format!("cc -r -nostdlib {flag}"), &[file.path().to_str().unwrap()], &LIBRARY);
+    }
+}
+
+#[test]
+fn a_program_with_no_port_says_so() {
+    let finished = link("cc", &[&source("queens")], &LIBRARY).run(&PLAIN, &Launch::default());
+    assert!(
+        finished.outcome != Outcome::Exited(0) && finished.stderr.contains("call bomp_install")
+    );
+}
+
+/// The table of release 0.1.0 ended with `abort`. What follows it in memory is no slot.
+#[test]
+fn a_port_from_the_first_release_still_works() {
+    let old = ".size = offsetof(struct bomp_table, stack_limit), .mutex_lock = (void *)8, .resolution = (void *)8,";
+    on_changed_port(".size = sizeof table,", old, "features").pass(&PLAIN, &Launch::default());
+}
+
+#[test]
+fn cmake_and_pkg_config_find_it_wherever_it_is_moved() {
+    let (scratch, built) = (tempfile::tempdir().unwrap(), LIBRARY.parent().unwrap());
+    let (top, files) = (scratch.path(), format!("{} {}", source("queens"), example("pthreads.c")));
+    let project = format!(
+        "cmake_minimum_required(VERSION 3.15)\nproject(user C)\nfind_package(bomp 0.1 REQUIRED)
+        add_executable(by_cmake {files})\ntarget_link_libraries(by_cmake bomp::bomp)"
+    );
+    std::fs::write(top.join("CMakeLists.txt"), project).unwrap();
+    let script = format!(
+        r#"mkdir -p moved/lib && cp -r "$0/../include" moved && cp -r "$0/libbomp.a" "$0/cmake" "$0/pkgconfig" moved/lib
+        cmake -S . -B . -DCMAKE_PREFIX_PATH="$PWD/moved" && cmake --build .
+        cc {files} $(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs bomp) -o by_pkg_config"#
+    );
+    let mut shell = limited("sh", Duration::from_secs(300));
+    read(shell.args(["-ec", &script]).arg(built).current_dir(top)).unwrap();
+    let expected = on_libgomp("queens", &Launch::default().arg("7")).stdout;
+    for program in ["by_cmake", "by_pkg_config"].map(|name| top.join(name)) {
+        assert!(symbols("--defined-only", &program).contains(&"GOMP_task".into()));
+        assert_eq!(read(Command::new(program).arg("7")).unwrap(), expected);
+    }
+}
+
+/// Each core is a POSIX thread, so `threadprivate` data is a core's and `features` cannot run.
+#[test]
+fn bare_cores_run_more_threads_than_they_are() {
+    let launch = Launch::on(7);
+    let finished = on_port(&source("cores"), "integers").pass(&PLAIN, &launch);
+    assert_eq!(finished.stdout, on_libgomp("integers", &launch).stdout);
+}
+
+#[test]
+fn warm_regions_allocate_nothing_and_a_deleted_thread_leaves_nothing() {
+    link("cc -pthread", &[&source("lifetimes")], &LIBRARY).pass(&PLAIN, &Launch::default());
+}
+
+/// A Cortex-M4 runs the code of an M0, which calls the kernel for each atomic update.
+#[test]
+fn it_builds_for_other_bare_targets() {
+    assert!(libbomp(Some("msp430-none-elf"), None).unwrap_err().to_string().contains("atomic"));
+    assert!(libbomp(Some("no-such-target"), None).unwrap_err().to_string().contains("target-list"));
+    if std::env::var_os("KEEL_FULL").is_none() {
+        return println!("skipped without --full: building for them, as each takes half a minute");
+    }
+    let library = libbomp(Some("thumbv6m-none-eabi"), None).unwrap();
+    let hooks = ["_critical_section_1_0_acquire", "_critical_section_1_0_release"];
+    assert_eq!(symbols("--undefined-only", &library), hooks);
+    let compiler = "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb --specs=picolibc.specs --oslib=semihost --crt0=hosted
+        -DARENA=3072 -DINSTALL=bomp_install -Wl,--defsym=__flash=0,--defsym=__flash_size=1M
+        -Wl,--defsym=__ram=0x20000000,--defsym=__ram_size=64k,--defsym=__stack_size=8k";
+    let program = link(compiler, &[&source("footprint")], &library);
+    emulate("qemu-system-arm -machine mps2-an386 -semihosting", &program);
+    let uefi = libbomp(Some("x86_64-unknown-uefi"), None).unwrap();
+    assert!(symbols("--defined-only", &uefi).contains(&"GOMP_parallel".into()));
+}
+
+#[test]
+fn the_drop_ins_atomic_lock_inherits_priority() {
+    print!("{}", Program::build(&KEEL, "inherit").pass(&KEEL, &Launch::default()).stdout);
 }

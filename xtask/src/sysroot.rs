@@ -25,7 +25,7 @@ enum Contents {
 
 impl Contents {
     fn of(target: &str) -> Self {
-        if target.contains("-linux-") {
+        if target.contains("-linux-") && !target.ends_with("-none") {
             Self::Std
         } else if target.ends_with("-aix") {
             Self::Metadata
@@ -99,10 +99,25 @@ pub fn source() -> Result<Env> {
     Ok(env)
 }
 
+/// What `cfg` says of a target, a line each, unstable keys included.
+pub fn facts(target: &str) -> Result<String> {
+    let mut rustc = std::process::Command::new("rustc");
+    read(rustc.args(["--print", "cfg", "--target", target]).env("RUSTC_BOOTSTRAP", "1")).map_err(
+        |_| {
+            anyhow::anyhow!("Rust has no target {target:?}: `rustc --print target-list` names them")
+        },
+    )
+}
+
 /// The target that rustc itself runs on.
 pub fn host() -> Result<String> {
     let sh = shell()?;
     Ok(cmd!(sh, "rustc --print host-tuple").read()?)
+}
+
+/// The directory of `rust-lld` and `rust-objcopy`.
+pub fn tools() -> Result<PathBuf> {
+    Ok(libraries(&toolchain()?, &host()?).with_file_name("bin"))
 }
 
 fn toolchain() -> Result<PathBuf> {

@@ -63,6 +63,17 @@ pub fn lock(directory: &Path) -> Result<File> {
     locked().with_context(|| format!("cannot lock {}", directory.display()))
 }
 
+/// Writes a file unless it has these contents, so that what is built from it stays current. It is
+/// renamed into place, as another process may be reading it.
+pub fn write_if_changed(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == contents.as_ref()) {
+        return Ok(());
+    }
+    let partial = path.with_extension(format!("partial-{}", std::process::id()));
+    shell()?.write_file(&partial, contents)?;
+    Ok(fs::rename(partial, path)?)
+}
+
 /// Reads a TOML file of the checkout.
 pub fn read_toml<T: DeserializeOwned>(path: &str) -> Result<T> {
     toml::from_str(&shell()?.read_file(path)?).with_context(|| format!("cannot understand {path}"))

@@ -24,8 +24,11 @@ fn dependencies_point_one_way() -> Result<()> {
             .dependencies
             .iter()
             .filter(|d| d.kind.is_none() && packages.iter().any(|p| p.name == d.name));
-        let names: Vec<String> =
+        let mut names: Vec<String> =
             own.map(|d| format!("{}{}", d.name, if d.optional { "?" } else { "" })).collect();
+        // A package may be named again for some targets, with more features.
+        let mut seen = std::collections::BTreeSet::new();
+        names.retain(|name| seen.insert(name.clone()));
         let expected = match &*package.name {
             "cycle-timer" | "pstat" => "ucs-config?",
             "pstat-top" => "pstat",

@@ -3,8 +3,10 @@
 use core::alloc::GlobalAlloc;
 use core::ffi::{CStr, c_void};
 use core::fmt;
-use core::sync::atomic::AtomicU32;
+use core::sync::atomic::{AtomicU32, AtomicUsize};
 use core::time::Duration;
+
+use super::Text;
 
 /// The function that a new thread runs.
 pub type Entry = unsafe extern "C" fn(argument: *mut c_void);
@@ -211,6 +213,12 @@ pub unsafe trait Backend: Sync {
     fn process_id(&self) -> u32 {
         0
     }
+
+    /// Mutexes that inherit priority. With them, a thread that waits for one of the locks which unrelated
+    /// threads share lends its priority to the holder. The answer must never change.
+    fn mutexes(&self) -> Option<&dyn Mutexes> {
+        None
+    }
 }
 
 /// An address in the caller's stack frame.
@@ -308,9 +316,41 @@ pub unsafe trait Teams {
     unsafe fn end_processing(&self, team: TeamId);
 }
 
+/// Mutexes that inherit priority. Each is one word, which the runtime keeps and only the port interprets.
+///
+/// # Safety
+///
+/// As for [`Backend`].
+pub unsafe trait Mutexes {
+    /// The word of a new, unlocked mutex, unless there is no memory.
+    fn create(&self) -> Option<usize>;
+
+    /// Waits for the mutex. Meanwhile its holder runs at no lower a priority than the caller.
+    ///
+    /// # Safety
+    ///
+    /// The word came from [`create`](Self::create), and the caller does not hold the mutex.
+    unsafe fn lock(&self, mutex: &AtomicUsize);
+
+    /// Releases the mutex.
+    ///
+    /// # Safety
+    ///
+    /// The calling thread holds it.
+    unsafe fn unlock(&self, mutex: &AtomicUsize);
+
+    /// Frees the mutex.
+    ///
+    /// # Safety
+    ///
+    /// The word came from [`create`](Self::create), is not locked, and is not used again.
+    unsafe fn destroy(&self, mutex: usize);
+}
+
 /// A scheduler that runs the threads of a team together.
 pub trait Gang {
-    /// Called by each thread of a team of two or more as it enters a region.
+    /// Called by each thread of a team of two or more as it enters a region. The workers of a pool were
+    /// all started by its thread 0, so that call is the place to give them its priority.
     fn synchronize(&self, index: u32, size: u32);
 }
 
@@ -397,14 +437,23 @@ pub enum Refusal {
     Other(i32),
 }
 
+impl Text for Refusal {
+    fn write(&self, out: &mut dyn FnMut(&str)) {
+        match *self {
+            Self::Memory => out("out of memory"),
+            Self::Limit => out("a limit on threads or on their memory was reached"),
+            Self::StackSize => out("the stack size was refused"),
+            Self::Other(code) => {
+                out(if code < 0 { "error -" } else { "error " });
+                (code.unsigned_abs() as usize).write(out);
+            }
+        }
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Memory => f.write_str("out of memory"),
-            Self::Limit => f.write_str("a limit on threads or on their memory was reached"),
-            Self::StackSize => f.write_str("the stack size was refused"),
-            Self::Other(code) => write!(f, "error {code}"),
-        }
+        self.display(f)
     }
 }
 

@@ -7,6 +7,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
 use core::time::Duration;
 use core::{fmt, ptr};
 
+use super::Text;
 use crate::{Backend, Sleep, ThreadId};
 
 /// How long another thread gets to do its part: by the clock, or else in short sleeps.
@@ -26,9 +27,15 @@ pub struct Violation {
     pub problem: &'static str,
 }
 
+impl Text for Violation {
+    fn write(&self, out: &mut dyn FnMut(&str)) {
+        [self.slot, ": ", self.problem].into_iter().for_each(out);
+    }
+}
+
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.slot, self.problem)
+        self.display(f)
     }
 }
 
@@ -162,6 +169,8 @@ pub unsafe fn check(
     require((0..processors.min(16)).all(is_new), "topology", "two processors have one id")?;
     progress("stack_limit");
     check_stack(backend)?;
+    progress("resolution");
+    require(backend.resolution() <= Duration::from_secs(1), "resolution", "it is over a second")?;
     progress("yield_now");
     backend.yield_now();
     // SAFETY: no runtime uses the thread's pointer, and no other check uses `SHARED`.
@@ -174,6 +183,7 @@ pub unsafe fn check(
         SHARED.backend.store(ptr::null_mut(), Relaxed);
         backend.set_tls(ptr::null_mut());
         outcome?;
+        check_mutexes(backend, progress)?;
         check_teams(backend, progress)
     }
 }
@@ -285,6 +295,66 @@ unsafe fn check_thread(
     progress("thread_join");
     // SAFETY: it was created above.
     unsafe { backend.thread_join(thread) };
+    Ok(())
+}
+
+/// The mutex that two threads take in turn.
+static MUTEX: AtomicUsize = AtomicUsize::new(0);
+
+unsafe extern "C" fn take_mutex(_: *mut c_void) {
+    // SAFETY: `check_mutexes` keeps the reference until this thread has started, and the mutex until it has
+    // ended; or else fails, and keeps the mutex for good.
+    unsafe {
+        let Some(&backend) = SHARED.backend.load(Relaxed).as_ref() else { return };
+        SHARED.has_started.set(1);
+        backend.mutexes().inspect(|mutexes| {
+            mutexes.lock(&MUTEX);
+            SHARED.is_awake.set(1);
+            mutexes.unlock(&MUTEX);
+        });
+        SHARED.has_ended.set(1);
+        backend.thread_exit();
+    }
+}
+
+/// # Safety
+///
+/// As for `check`.
+unsafe fn check_mutexes(
+    backend: &'static dyn Backend,
+    progress: &mut dyn FnMut(&'static str),
+) -> Outcome {
+    let Some(mutexes) = backend.mutexes() else { return Ok(()) };
+    progress("mutex_create");
+    let (Some(first), Some(second)) = (mutexes.create(), mutexes.create()) else {
+        return require(false, "mutex_create", "it made no mutex");
+    };
+    let second = AtomicUsize::new(second);
+    MUTEX.store(first, Relaxed);
+    [&SHARED.has_started, &SHARED.is_awake, &SHARED.has_ended].iter().for_each(|f| f.set(0));
+    progress("mutex_lock");
+    // SAFETY: both are new. Each is locked and unlocked in turn, and the thread uses only statics.
+    unsafe {
+        mutexes.lock(&MUTEX);
+        mutexes.lock(&second);
+        mutexes.unlock(&second);
+        SHARED.backend.store((&raw const backend).cast_mut(), Relaxed);
+        let thread = backend.thread_create(take_mutex, ptr::null_mut(), 0, 0).ok();
+        let has_started = thread.is_some() && comes_true(backend, &SHARED.has_started);
+        SHARED.backend.store(ptr::null_mut(), Relaxed);
+        (0..20).for_each(|_| sleep(backend, SHARED.stage.get(), Some(POLL_INTERVAL)));
+        require(SHARED.is_awake.get() == 0, "mutex_lock", "two threads held one mutex")?;
+        progress("mutex_unlock");
+        mutexes.unlock(&MUTEX);
+        if let Some(thread) = thread {
+            let has_ended = has_started && comes_true(backend, &SHARED.has_ended);
+            require(has_ended, "mutex_unlock", "the waiting thread did not get the mutex")?;
+            backend.thread_join(thread);
+        }
+        progress("mutex_destroy");
+        mutexes.destroy(MUTEX.load(Relaxed));
+        mutexes.destroy(second.into_inner());
+    }
     Ok(())
 }
 

@@ -3,12 +3,14 @@
 use core::alloc::{GlobalAlloc, Layout};
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::fmt;
-use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicUsize};
 use core::time::Duration;
 
+use super::Text;
 use crate::{
-    Backend, Entry, Futex, Gang, Park, Processor, Refusal, Sleep, TeamEntry, TeamId, Teams,
-    ThreadId,
+    Backend, Entry, Futex, Gang, Mutexes, Park, Processor, Refusal, Sleep, TeamEntry, TeamId,
+    Teams, ThreadId,
 };
 
 /// The time-out of a sleep that has none.
@@ -28,6 +30,9 @@ macro_rules! slots {
             context: *mut c_void,
             $($name: Option<unsafe extern "C" fn(*mut c_void, $($argument),*) $(-> $result)?>,)*
         }
+
+        /// The slots' names in their order, each with a space after it.
+        const NAMES: &str = concat!($(stringify!($name), " "),*);
     };
 }
 
@@ -55,6 +60,20 @@ slots! {
     message(*const u8, usize);
     abort();
     stack_limit() -> usize;
+    resolution() -> u64;
+    mutex_create() -> usize;
+    mutex_lock(usize);
+    mutex_unlock(usize);
+    mutex_destroy(usize);
+}
+
+const FIRST_SLOT: usize = core::mem::offset_of!(Table, get_tls);
+
+/// A set of slots, with a bit for each in their order.
+macro_rules! bits {
+    ($($slot:ident)+) => {
+        const { 0_u32 $(| 1 << ((core::mem::offset_of!(Table, $slot) - FIRST_SLOT) / size_of::<usize>()))+ }
+    };
 }
 
 /// Calls a slot, if it is filled.
@@ -78,15 +97,25 @@ pub enum TableError {
     Missing(&'static str),
 }
 
+impl Text for TableError {
+    fn write(&self, out: &mut dyn FnMut(&str)) {
+        const _: () = assert!(Table::VERSION == 1);
+        let (before, number, after) = match *self {
+            Self::Size(size) => ("the table's size is ", Some(size), ", and not its sizeof"),
+            Self::Version(version) => {
+                ("the table's version is ", Some(version as usize), ", and not 1")
+            }
+            Self::Missing(slot) => ("the table lacks the slot ", None, slot),
+        };
+        out(before);
+        number.inspect(|number| number.write(out));
+        out(after);
+    }
+}
+
 impl fmt::Display for TableError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Size(size) => write!(f, "the table's size is {size}, and not its sizeof"),
-            Self::Version(version) => {
-                write!(f, "the table's version is {version}, and not {}", Table::VERSION)
-            }
-            Self::Missing(slot) => write!(f, "the table lacks the slot {slot}"),
-        }
+        self.display(f)
     }
 }
 
@@ -109,9 +138,7 @@ impl Table {
         // SAFETY: the first word is read before `size` bytes are trusted to follow; a table of zeroes is one with no slots.
         let copy = unsafe {
             let size = table.cast::<usize>().read();
-            if size < core::mem::offset_of!(Self, get_tls)
-                || !size.is_multiple_of(size_of::<usize>())
-            {
+            if size < FIRST_SLOT || !size.is_multiple_of(size_of::<usize>()) {
                 return Err(TableError::Size(size));
             }
             let mut copy: Self = core::mem::zeroed();
@@ -121,22 +148,38 @@ impl Table {
         if copy.version != Self::VERSION {
             return Err(TableError::Version(copy.version));
         }
-        macro_rules! require {
-            ($($($slot:ident)+: $condition:expr;)*) => {$($(
-                if $condition && copy.$slot.is_none() {
-                    return Err(TableError::Missing(stringify!($slot)));
-                }
-            )+)*};
+        let filled = copy.filled();
+        let has_any = |slots: u32| filled & slots != 0;
+        let groups = [
+            bits!(wait wake),
+            bits!(start_processing end_processing),
+            bits!(alloc free),
+            bits!(mutex_create mutex_lock mutex_unlock mutex_destroy),
+        ];
+        let mut required = bits!(get_tls set_tls thread_create);
+        required |=
+            groups.into_iter().filter(|&slots| has_any(slots)).fold(0, |all, slots| all | slots);
+        if !has_any(bits!(wait wake)) {
+            required |= bits!(get_thread park unpark);
         }
-        require! {
-            get_tls set_tls: true;
-            thread_create: true;
-            wait wake: copy.wait.is_some() || copy.wake.is_some();
-            get_thread park unpark: copy.wait.is_none();
-            start_processing end_processing: copy.start_processing.is_some() || copy.end_processing.is_some();
-            alloc free: copy.alloc.is_some() || copy.free.is_some();
+        let mut names = NAMES.as_bytes().split(|&byte| byte == b' ');
+        if let missing @ 1.. = required & !filled
+            && let Some(name) = names.nth(missing.trailing_zeros() as usize)
+        {
+            // SAFETY: the names are ASCII.
+            return Err(TableError::Missing(unsafe { str::from_utf8_unchecked(name) }));
         }
         Ok(copy)
+    }
+
+    /// The set of slots that are not null.
+    fn filled(&self) -> u32 {
+        const COUNT: usize = (size_of::<Table>() - FIRST_SLOT) / size_of::<usize>();
+        // SAFETY: from the first slot on, the table is that many pointers, with no padding.
+        let slots = unsafe {
+            &*core::ptr::from_ref(self).byte_add(FIRST_SLOT).cast::<[*const (); COUNT]>()
+        };
+        slots.iter().rfold(0, |set, slot| set << 1 | u32::from(!slot.is_null()))
     }
 }
 
@@ -217,6 +260,11 @@ unsafe impl Backend for Table {
         call!(self.nanos())
     }
 
+    fn resolution(&self) -> Duration {
+        // With no whole seconds, it takes no 64-bit division.
+        Duration::new(0, call!(self.resolution()).unwrap_or(1).clamp(1, u32::MAX.into()) as u32)
+    }
+
     fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
         if let Some(value) = call!(self.setting(name.as_ptr())).filter(|value| !value.is_null()) {
             // SAFETY: the slot gives a string that lasts until it is called again.
@@ -235,6 +283,29 @@ unsafe impl Backend for Table {
 
     fn stack_limit(&self) -> Option<usize> {
         call!(self.stack_limit()).filter(|&limit| limit != 0)
+    }
+
+    fn mutexes(&self) -> Option<&dyn Mutexes> {
+        self.mutex_create.and(Some(self))
+    }
+}
+
+// SAFETY: see `Backend`. A word is the port's handle, and never changes.
+unsafe impl Mutexes for Table {
+    fn create(&self) -> Option<usize> {
+        call!(self.mutex_create()).filter(|&mutex| mutex != 0)
+    }
+
+    unsafe fn lock(&self, mutex: &AtomicUsize) {
+        call!(self.mutex_lock(mutex.load(Relaxed)));
+    }
+
+    unsafe fn unlock(&self, mutex: &AtomicUsize) {
+        call!(self.mutex_unlock(mutex.load(Relaxed)));
+    }
+
+    unsafe fn destroy(&self, mutex: usize) {
+        call!(self.mutex_destroy(mutex));
     }
 }
 

@@ -7,6 +7,7 @@ mod flag;
 mod inbox;
 mod lock;
 mod migration;
+mod mutex;
 #[cfg(simulation)]
 mod observed;
 mod once;
@@ -21,6 +22,8 @@ pub use context::WaitContext;
 pub(crate) use flag::Flag;
 pub use inbox::Inbox;
 pub use lock::{Lock, LockGuard};
+pub(crate) use mutex::GlobalLock;
+pub use mutex::Mutex;
 pub use once::Once;
 pub use parker::Parker;
 pub use spin::Spinner;

@@ -3,8 +3,22 @@
 #ifndef BOMP_H
 #define BOMP_H
 
+/* It needs only size_t, uintptr_t, uint32_t and uint64_t. A kernel that hides the compiler's
+ * headers defines those first, and so does one that defines BOMP_OWN_TYPES. */
+#if defined(BOMP_OWN_TYPES)
+#elif defined(__KERNEL__) && defined(__linux__)
+#include <linux/types.h>
+#elif defined(__has_include)
+#if __has_include(<stddef.h>)
+#include <stddef.h>
+#endif
+#if __has_include(<stdint.h>)
+#include <stdint.h>
+#endif
+#else
 #include <stddef.h>
 #include <stdint.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -13,7 +27,7 @@ extern "C" {
 /* The version of the slots' contracts. New slots do not change it. */
 #define BOMP_VERSION 1
 /* The time-out of a sleep that has none. Others are in nanoseconds. */
-#define BOMP_FOREVER UINT64_MAX
+#define BOMP_FOREVER 0xffffffffffffffffu
 
 /* Processors with equal numbers in a field share that part of the machine. */
 struct bomp_processor {
@@ -58,7 +72,9 @@ struct bomp_table {
                                  uint32_t threads, uintptr_t *team);
     void (*end_processing)(void *context, uintptr_t team);
 
-    /* Called by each thread of a team of two or more as it enters a region, for gang scheduling. */
+    /* Called by each thread of a team of two or more as it enters a region, for gang scheduling.
+     * The pool's workers were all started by thread 0, so its call is the place to give them its
+     * priority. */
     void (*synchronize)(void *context, uint32_t index, uint32_t size);
 
     /* Binds the calling thread to the processors with these ids. Returns zero if it did. */
@@ -92,6 +108,17 @@ struct bomp_table {
      * unknown. It is seldom asked on a thread, so it may be slow. Without it, the runtime takes
      * only a small amount of stack for running tasks inline. */
     uintptr_t (*stack_limit)(void *context);
+
+    /* The step by which nanos advances, for omp_get_wtick. Without it, one nanosecond. */
+    uint64_t (*resolution)(void *context);
+
+    /* Mutexes that inherit priority, for the locks that unrelated threads share. mutex_create gives
+     * an unlocked one, or zero if there is no memory. The thread that locks one unlocks it, and
+     * does not lock it twice. Without them, those locks do not inherit priority. */
+    uintptr_t (*mutex_create)(void *context);
+    void (*mutex_lock)(void *context, uintptr_t mutex);
+    void (*mutex_unlock)(void *context, uintptr_t mutex);
+    void (*mutex_destroy)(void *context, uintptr_t mutex);
 };
 
 struct bomp_config {
@@ -120,15 +147,79 @@ const char *bomp_install_without_settings(const struct bomp_table *table,
 const char *bomp_check(const struct bomp_table *table, uint32_t processors);
 
 /* Ends the workers, and frees all memory; a table can then be installed again. No region or task
- * may be under way, and every other thread that has used OpenMP has ended or called
- * bomp_thread_ended. */
+ * may be under way. Any other thread that has used OpenMP, and has not called bomp_thread_ended,
+ * must have its pointer cleared before it uses OpenMP again. */
 void bomp_shutdown(void);
 
 /* Frees what the runtime holds for the calling thread, which is outside all OpenMP constructs. */
 void bomp_thread_ended(void);
 
+/* The same for another thread, which the runtime did not start and which will never run again.
+ * pointer is what get_tls last gave on it, and may be null. The thread must not have been stopped
+ * in the runtime's own code. Returns zero; or nonzero if it was inside a region or had incomplete
+ * tasks, when nothing can be freed and its workers may wait for it for ever. */
+int bomp_thread_deleted(void *pointer);
+
 /* To be called first in the child of a fork. */
 void bomp_forked(void);
+
+/* Prepares the calling thread for regions that allocate nothing and start no thread. It starts the
+ * team for regions of that many threads, or of the default size for zero. Each of those regions may
+ * then make that many tasks, with up to task_bytes of data each. Returns zero; or nonzero if there
+ * were too few threads or too little memory, or if task_bytes is over 480. */
+int bomp_warm_up(uint32_t threads, size_t tasks, size_t task_bytes);
+
+/* A kernel with no threads fills this in place of the table, and the runtime supplies threads that
+ * take turns on each core. It is for x86-64, AArch64, RISC-V and ARMv7, with compare-and-swap. The
+ * runtime does not copy it: it must last for good, and every core must be given the same one. */
+#define BOMP_MAX_CORES (sizeof(void *) * sizeof(void *))
+struct bomp_cores {
+    size_t size;    /* sizeof (struct bomp_cores) */
+    uint32_t count; /* From 1 to BOMP_MAX_CORES. */
+    void *context;  /* Given to every slot. */
+
+    /* Required: the calling core's number, below the count. */
+    uint32_t (*current)(void *context);
+    /* Required: halts this core until an unpark or the time-out, and ends a core's present or next
+     * halt. They have the contracts of the table's park and unpark. */
+    void (*park)(void *context, uint64_t timeout);
+    void (*unpark)(void *context, uint32_t core);
+    /* Required: the lowest address of a stack of at least *size bytes, or of the default size for
+     * zero; or null. It sets *size to what it gives. Both ends are aligned to 16 bytes. */
+    void *(*alloc_stack)(void *context, size_t *size);
+    /* Takes a stack back. Without it, those of threads that end are lost. */
+    void (*free_stack)(void *context, void *stack, size_t size);
+    /* Called just before this core runs the thread with that stack, or for null the code that it
+     * started in. It is the place to set the thread pointer for threadprivate data. */
+    void (*switching_to)(void *context, void *stack, size_t size);
+
+    /* As in the table. nanos is the same on every core, and stack_limit is for the stack that the
+     * calling core started on. */
+    void *(*alloc)(void *context, size_t size, size_t alignment);
+    void (*free)(void *context, void *memory, size_t size, size_t alignment);
+    uint64_t (*nanos)(void *context);
+    uint64_t (*resolution)(void *context);
+    const char *(*setting)(void *context, const char *name);
+    void (*message)(void *context, const char *text, size_t length);
+    void (*abort)(void *context);
+    uintptr_t (*stack_limit)(void *context);
+};
+
+/* As bomp_install and bomp_check, on the one core that runs the program. */
+const char *bomp_smp_install(const struct bomp_cores *cores, const struct bomp_config *config);
+const char *bomp_smp_check(const struct bomp_cores *cores);
+
+/* Gives the calling core to the runtime, before or after it is installed. Each other core calls it.
+ * It returns only with a message, if the slots are refused. */
+const char *bomp_smp_serve(const struct bomp_cores *cores);
+
+/* For a target with no compare-and-swap, such as a Cortex-M0 or RV32IMC, the kernel defines these
+ * two. From the first to the second no other thread, on any core, may get past the first, and the
+ * caller must not be preempted. Each is a memory barrier. On one core, mask interrupts and then
+ * restore them as they were; on several, take a hardware spin lock too. The runtime runs a few
+ * instructions between them, calls nothing, and does not nest them. */
+void _critical_section_1_0_acquire(void);
+void _critical_section_1_0_release(void);
 
 #ifdef __cplusplus
 }

@@ -1,9 +1,10 @@
 //! Doacross loops.
 
-use core::ffi::{c_long, c_uint, c_ulonglong, c_void};
+use core::ffi::{c_uint, c_ulonglong, c_void};
 
 use bomp::__private::{Order, Space, loops};
 
+use crate::long::c_long;
 use crate::loops::{Variable, coded, next, prepare};
 use crate::{array, here};
 

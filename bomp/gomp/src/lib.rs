@@ -7,6 +7,7 @@ extern crate bomp_omp;
 
 mod doacross;
 mod interop;
+mod long;
 mod loops;
 mod memory;
 mod parallel;
@@ -14,7 +15,9 @@ mod reductions;
 mod target;
 mod tasks;
 
-use bomp_omp::__private::{array, c_string, here, known_thread, locking_thread, state};
+use bomp_omp::__private::{
+    array, c_string, enter_critical, here, known_thread, leave_critical, state,
+};
 
 /// A C `bool` as an argument. GCC leaves rubbish above its low byte, which Rust's `bool` must not have.
 #[derive(Clone, Copy)]

@@ -1,10 +1,11 @@
 //! Loops and `sections`: one table of entry points over one implementation.
 
-use core::ffi::{c_long, c_uint, c_ulonglong, c_void};
+use core::ffi::{c_uint, c_ulonglong, c_void};
 
 use bomp::__private::{Body, Loop, Order, Region, Space, loops, parallel};
 use bomp::backend::ScheduleKind::{self, Dynamic, Guided, Static};
 
+use crate::long::c_long;
 use crate::parallel::region;
 use crate::reductions::Description;
 use crate::{Flag, here, known_thread};
@@ -143,7 +144,7 @@ macro_rules! schedules {
                 from: c_long, to: c_long, step: c_long, $($chunk: c_long,)? flags: c_uint,
             ) {
                 let (space, chunk) = (signed(from, to, step), schedules!(@size $($chunk)?));
-                let first_loop = Some(Loop { space, kind: $kind, chunk, order: Order::$order });
+                let first_loop = Some(Loop { space, kind: $kind, chunk, order: Order::$order }.into());
                 parallel::run(here(), &Region { first_loop, ..region(body, data, threads, flags) });
             }
         }
@@ -156,7 +157,7 @@ macro_rules! schedules {
                 from: c_long, to: c_long, step: c_long, $($chunk: c_long,)?
             ) {
                 let (space, chunk) = (signed(from, to, step), schedules!(@size $($chunk)?));
-                let first_loop = Some(Loop { space, kind: $kind, chunk, order: Order::$order });
+                let first_loop = Some(Loop { space, kind: $kind, chunk, order: Order::$order }.into());
                 parallel::begin(here(), &Region { first_loop, ..Region::new(body, data, threads) });
             }
         }
@@ -276,11 +277,11 @@ entries! {
     fn GOMP_sections_end_nowait() { GOMP_loop_end_nowait() }
 
     fn GOMP_parallel_sections(body: Body, data: *mut c_void, threads: c_uint, count: c_uint, flags: c_uint) {
-        parallel::run(here(), &Region { first_loop: Some(sections(count)), ..region(body, data, threads, flags) });
+        parallel::run(here(), &Region { first_loop: Some(sections(count).into()), ..region(body, data, threads, flags) });
     }
 
     fn GOMP_parallel_sections_start(body: Body, data: *mut c_void, threads: c_uint, count: c_uint) {
-        parallel::begin(here(), &Region { first_loop: Some(sections(count)), ..Region::new(body, data, threads) });
+        parallel::begin(here(), &Region { first_loop: Some(sections(count).into()), ..Region::new(body, data, threads) });
     }
 
     fn GOMP_scope_start(reductions: *mut usize) { prepare(reductions, None) }

@@ -4,11 +4,11 @@ use core::ffi::{c_char, c_int, c_uint, c_void};
 use core::fmt;
 
 use bomp::__private::cancel::{self, Construct};
-use bomp::__private::{Body, Region, locks, parallel, say};
+use bomp::__private::{Body, Region, parallel, say};
 use bomp::backend::{Bind, Lock};
 
 use crate::reductions::Description;
-use crate::{Flag, array, c_string, here, known_thread, locking_thread, state};
+use crate::{Flag, array, c_string, enter_critical, here, leave_critical, state};
 
 /// A region with the `proc_bind` clause that is in its flags.
 #[inline]
@@ -72,14 +72,14 @@ entries! {
 
     fn GOMP_single_copy_end(data: *mut c_void) { parallel::broadcast(here(), data) }
 
-    fn GOMP_critical_start() { locks::set(known_thread(), state().critical_lock(), state, locking_thread) }
-    fn GOMP_critical_end() { locks::unset(known_thread(), state().critical_lock(), state) }
-    fn GOMP_atomic_start() { state().atomic_lock().acquire(|| state()) }
-    fn GOMP_atomic_end() { state().atomic_lock().release(|| state()) }
+    fn GOMP_critical_start() { enter_critical(state().critical_lock()) }
+    fn GOMP_critical_end() { leave_critical(state().critical_lock()) }
+    fn GOMP_atomic_start() { state().begin_atomic() }
+    fn GOMP_atomic_end() { state().end_atomic() }
 
     // GCC gives each name a zeroed pointer, in which there is room for the lock itself.
-    fn GOMP_critical_name_start(lock: &Lock) { locks::set(known_thread(), lock, state, locking_thread) }
-    fn GOMP_critical_name_end(lock: *const Lock) { locks::unset(known_thread(), lock, state) }
+    fn GOMP_critical_name_start(lock: &Lock) { enter_critical(lock) }
+    fn GOMP_critical_name_end(lock: *const Lock) { leave_critical(lock) }
 
     fn GOMP_cancellation_point(which: c_int) -> bool { cancel::is_active(here(), construct(which)) }
 

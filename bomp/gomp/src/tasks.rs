@@ -1,13 +1,14 @@
 //! Tasks.
 
 use core::alloc::Layout;
-use core::ffi::{c_int, c_long, c_uint, c_ulong, c_ulonglong, c_void};
+use core::ffi::{c_int, c_uint, c_ulonglong, c_void};
 
 use bomp::__private::{
     Access, Body, Clauses, Closure, Dependences, Grain, Member, Space, split, task,
 };
 use bomp_omp::__private::{DependObject, empty_task};
 
+use crate::long::{c_long, c_ulong};
 use crate::loops::{Variable, signed};
 use crate::reductions::Description;
 use crate::{Flag, here, known_thread};

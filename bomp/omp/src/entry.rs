@@ -1,7 +1,7 @@
 //! What every entry point needs: its C form, the calling thread, and C's strings and arrays.
 
-use bomp::__private::{Member, ThreadRecord};
-use bomp::backend::State;
+use bomp::__private::{Member, ThreadRecord, locks, runtime};
+use bomp::backend::{Lock, State};
 
 /// Defines C functions. Their common contract is that the caller is a compiler's code, or follows the
 /// OpenMP specification; that makes pointers valid, and calls come in the order the runtime needs.
@@ -67,7 +67,32 @@ pub fn here() -> &'static Member {
 /// The installed backend's state.
 #[inline]
 pub fn state() -> &'static State {
-    bomp::__private::runtime().state()
+    runtime().state()
+}
+
+/// Enters a `critical` section.
+#[inline(always)]
+pub fn enter_critical(lock: &Lock) {
+    if IS_DIRECT {
+        locks::set(known_thread(), lock, state, locking_thread);
+    } else {
+        locks::enter_critical(known_thread(), lock, runtime());
+    }
+}
+
+/// # Safety
+///
+/// The calling thread has entered the section, and is done with what it guards.
+#[inline(always)]
+pub unsafe fn leave_critical(lock: *const Lock) {
+    // SAFETY: each is the match of what `enter_critical` called.
+    unsafe {
+        if IS_DIRECT {
+            locks::unset(known_thread(), lock, state);
+        } else {
+            locks::leave_critical(known_thread(), lock, runtime());
+        }
+    }
 }
 
 /// The bytes of a string that ends with a zero, or none for a null pointer.

@@ -21,7 +21,9 @@ mod time;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::device::{DEFAULT_DEVICE, INITIAL_DEVICE, check_device};
-    pub use crate::entry::{array, c_string, here, known_thread, locking_thread, state};
+    pub use crate::entry::{
+        array, c_string, enter_critical, here, known_thread, leave_critical, locking_thread, state,
+    };
     pub use crate::memory::{allocate_variable, free};
     pub use crate::tasks::{DependObject, empty_task};
 }

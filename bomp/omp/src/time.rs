@@ -44,7 +44,8 @@ extern "C" fn tick() -> f64 {
 // floating-point one. The shim puts it in both.
 cfg_if::cfg_if! {
     if #[cfg(all(target_arch = "x86_64", not(target_feature = "sse2")))] {
-        macro_rules! shim { () => { "push rax; call {}; pop rcx; movq xmm0, rax; ret" } }
+        // UEFI's calling convention gives the callee 32 bytes of its caller's frame.
+        macro_rules! shim { () => { "sub rsp, 40; call {}; add rsp, 40; movq xmm0, rax; ret" } }
     } else if #[cfg(all(target_arch = "aarch64", target_abi = "softfloat"))] {
         // The word is `fmov d0, x0`, which the assembler refuses here.
         macro_rules! shim { () => { "str x30, [sp, #-16]!; bl {}; .inst 0x9e670000; ldr x30, [sp], #16; ret" } }

@@ -2,6 +2,7 @@
 
 use core::fmt::{self, Write};
 
+use bomp_backend::__private::Text;
 use bomp_backend::Backend;
 
 /// Gathers text, so that a line of ordinary length reaches the backend whole.
@@ -15,6 +16,15 @@ impl Console {
         Self { backend, pending: heapless::String::new() }
     }
 
+    fn push(&mut self, text: &str) {
+        if self.pending.push_str(text).is_err() {
+            self.flush();
+            if self.pending.push_str(text).is_err() {
+                self.backend.message(text);
+            }
+        }
+    }
+
     fn flush(&mut self) {
         if !self.pending.is_empty() {
             self.backend.message(&self.pending);
@@ -25,12 +35,7 @@ impl Console {
 
 impl Write for Console {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        if self.pending.push_str(text).is_err() {
-            self.flush();
-            if self.pending.push_str(text).is_err() {
-                self.backend.message(text);
-            }
-        }
+        self.push(text);
         Ok(())
     }
 }
@@ -51,6 +56,15 @@ pub fn say(backend: &'static dyn Backend, line: fmt::Arguments<'_>) {
 #[cold]
 pub fn warn(backend: &'static dyn Backend, line: fmt::Arguments<'_>) {
     say(backend, format_args!("bomp: {line}"));
+}
+
+/// As [`warn`], for a line that every program links.
+#[cold]
+pub(crate) fn warn_plainly(backend: &'static dyn Backend, parts: &[&dyn Text]) {
+    let mut console = Console::new(backend);
+    console.push("bomp: ");
+    parts.iter().for_each(|part| part.write(&mut |piece| console.push(piece)));
+    console.push("\n");
 }
 
 /// Shows one line and ends the program.

@@ -4,7 +4,7 @@ use core::ffi::c_void;
 use core::fmt;
 
 use bomp_backend::__private::sync::{Relaxed, StaticU32};
-use bomp_backend::__private::{Once, default_backend};
+use bomp_backend::__private::{Once, Text, default_backend};
 use bomp_backend::{Backend, Config, Hooks, State};
 
 use crate::console::fatal;
@@ -32,12 +32,18 @@ pub enum InstallError {
     NoMemory,
 }
 
-impl fmt::Display for InstallError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+impl Text for InstallError {
+    fn write(&self, out: &mut dyn FnMut(&str)) {
+        out(match self {
             Self::AlreadyInstalled => "an OpenMP runtime is already installed",
             Self::NoMemory => "the runtime has no memory: give it a heap or an arena",
-        })
+        });
+    }
+}
+
+impl fmt::Display for InstallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.display(f)
     }
 }
 
@@ -102,14 +108,17 @@ fn start(
     let mut is_new = false;
     let installed = THREADS.get_or_try_init(backend, || {
         is_new = true;
-        // SAFETY: until the last is made, nothing refers to the others. They may be left by `shutdown`,
-        // or by an attempt that failed or that a `fork` cut short.
+        // SAFETY: until the last is made, nothing refers to the others. They may be left by an attempt
+        // that a `fork` cut short.
+        #[cfg(not(target_os = "none"))]
         unsafe {
             RUNTIME.clear();
             STATE.clear();
         }
         let state = STATE.get_or_init(backend, || State::new(backend, config()));
         if !state.has_memory() {
+            // SAFETY: as above, and `state` is not used again.
+            unsafe { STATE.clear() };
             return Err(InstallError::NoMemory);
         }
         Ok(threads(RUNTIME.get_or_init(backend, || Runtime::new(state, options(state)))))
@@ -122,16 +131,18 @@ fn start(
 /// # Safety
 ///
 /// No region or task is under way, and no reference from [`state`] is used again. Every other
-/// thread that has used the runtime has ended, or has called [`thread_ended`].
+/// thread that has used the runtime has ended, or will not use it again before its pointer is cleared.
 pub unsafe fn shutdown() {
     let Some(threads) = THREADS.get() else { return };
     // SAFETY: no other thread uses the runtime, and this one has forgotten it by the time it is dropped.
     unsafe {
         threads.clear();
         threads.runtime.registry().clear();
+        threads.runtime.critical_mutexes.clear(threads.runtime.state);
         threads.runtime.state.backend().set_tls(core::ptr::null_mut());
         THREADS.clear();
         RUNTIME.clear();
+        STATE.clear();
     }
 }
 
@@ -148,6 +159,31 @@ pub unsafe fn thread_ended() {
         // SAFETY: the record is the calling thread's, which is in no call that refers to it.
         unsafe { threads.detach(thread) };
     }
+}
+
+/// Ends the workers of another thread, which was deleted, and frees what the runtime held for it. `pointer`
+/// is what [`Backend::get_tls`] last gave on that thread, and may be null.
+///
+/// Returns false if the thread was inside a region or had incomplete tasks. Nothing can then be freed, and
+/// its workers may wait for it for ever.
+///
+/// # Safety
+///
+/// The runtime did not start the thread. It will never run again, and was not stopped in the runtime's own
+/// code. Its pointer is given once only.
+pub unsafe fn thread_deleted(pointer: *mut c_void) -> bool {
+    // SAFETY: the pointer is null or to the thread's record, which only this frees.
+    unsafe { THREADS.get().zip(thread_at(pointer)).is_none_or(|(all, one)| all.detach_other(one)) }
+}
+
+/// Prepares the calling thread for regions that allocate nothing and start no thread.
+///
+/// It starts the team for regions of `threads` threads, or of the default size for zero. Each of those
+/// regions may then make `tasks` tasks with up to `task_bytes` of data each.
+///
+/// Returns false if there were too few threads or too little memory, or if `task_bytes` is over 480.
+pub fn warm_up(threads: u32, tasks: usize, task_bytes: usize) -> bool {
+    crate::constructs::warm_up::run(current, threads, tasks, task_bytes)
 }
 
 /// Tells the runtime that this is the child of a `fork`, in which its workers do not exist.

@@ -53,7 +53,8 @@ pub use api::{
 pub use bomp_backend as backend;
 pub use bomp_backend::{Schedule, ScheduleKind};
 pub use install::{
-    InstallError, forked, install, install_without_settings, shutdown, state, thread_ended,
+    InstallError, forked, install, install_without_settings, shutdown, state, thread_deleted,
+    thread_ended, warm_up,
 };
 
 /// What the compilers' entry points translate to. It may change in any release, so their crates pin this

@@ -6,8 +6,10 @@ use bomp_backend::State;
 
 use crate::locks::HeldLocks;
 
-/// What tasks that run inside one another may take of a stack whose end is not known.
-const SMALL_BUDGET: usize = 1024;
+/// What tasks that run inside one another may take of a stack that is small, or whose end is not known.
+const SMALL_BUDGET: usize = 128;
+/// Less than this is a small stack, such as a kernel gives its threads.
+const SMALL_STACK: usize = 32 << 10;
 /// The most that they may take of any stack.
 const LARGE_BUDGET: usize = 32 << 10;
 /// Polls after which a thread gives way to others.
@@ -55,8 +57,9 @@ impl NativeThread {
     pub(crate) fn inline_budget(&self, state: &State, here: usize) -> usize {
         match self.stack.get() {
             Stack::Known { limit, top } if here <= top => match here.checked_sub(limit) {
-                Some(left) if left >= (top - limit) / 4 => (left / 8).min(LARGE_BUDGET),
-                Some(_) => 0,
+                Some(left) if left < (top - limit) / 4 => 0,
+                Some(..SMALL_STACK) => SMALL_BUDGET,
+                Some(left) => (left / 8).min(LARGE_BUDGET),
                 // The program has switched to a stack of its own.
                 None => SMALL_BUDGET,
             },

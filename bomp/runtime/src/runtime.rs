@@ -2,11 +2,13 @@
 
 use core::cell::UnsafeCell;
 
+use bomp_backend::__private::Text;
 use bomp_backend::__private::sync::{AtomicBool, AtomicU32, Relaxed};
 use bomp_backend::{Lock, Refusal, State};
 
-use crate::console::{fatal, warn};
+use crate::console::warn_plainly;
 use crate::controls::Controls;
+use crate::locks::CriticalMutexes;
 use crate::memory::{Allocators, Buffer, Registry, or_abort};
 use crate::settings::{self, Options};
 use crate::topology::DEFAULT_FORMAT;
@@ -18,12 +20,13 @@ pub struct Runtime {
     format_lock: Lock,
     format: UnsafeCell<Option<Buffer<u8>>>,
     registry: Registry,
+    pub(crate) critical_mutexes: CriticalMutexes,
     // These guard no data.
     has_warned: AtomicBool,
     numbered_threads: AtomicU32,
 }
 
-// SAFETY: the format and the registry are used under their locks, and the options never change.
+// SAFETY: the format, the registry and the mutexes are used under their locks, and the options never change.
 unsafe impl Sync for Runtime {}
 
 impl Runtime {
@@ -34,6 +37,7 @@ impl Runtime {
             format: UnsafeCell::new(options.affinity_format.take()),
             options,
             registry: Registry::new(state),
+            critical_mutexes: CriticalMutexes::new(state),
             has_warned: AtomicBool::new(false),
             numbered_threads: AtomicU32::new(0),
         }
@@ -110,14 +114,15 @@ impl Runtime {
     #[cold]
     pub(crate) fn short_of_threads(&self, wanted: u32, size: u32, cause: Refusal) {
         let backend = self.state.backend();
+        let (wanted, size) = (wanted as usize, size as usize);
+        let line: [&dyn Text; 6] =
+            [&"cannot start a team of ", &wanted, &" threads: ", &cause, &"; using ", &size];
         if self.options.require_threads {
-            fatal(backend, format_args!("cannot start a team of {wanted} threads: {cause}"));
+            warn_plainly(backend, &line[..4]);
+            backend.abort();
         }
         if !self.has_warned.swap(true, Relaxed) {
-            warn(
-                backend,
-                format_args!("cannot start a team of {wanted} threads: {cause}; using {size}"),
-            );
+            warn_plainly(backend, &line);
         }
     }
 
@@ -133,5 +138,6 @@ impl Runtime {
             self.format_lock.reset();
             self.registry.lock.reset();
         }
+        self.critical_mutexes.after_fork();
     }
 }

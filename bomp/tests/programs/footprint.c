@@ -16,6 +16,18 @@ static int thread_create(void *context, void (*entry)(void *), void *argument, s
     return 1;
 }
 
+#ifdef __ARM_ARCH_6M__
+static uint32_t mask;
+void _critical_section_1_0_acquire(void) {
+    uint32_t before;
+    __asm__ volatile("mrs %0, primask; cpsid i" : "=r"(before)::"memory");
+    mask = before;
+}
+void _critical_section_1_0_release(void) {
+    __asm__ volatile("msr primask, %0" ::"r"(mask) : "memory");
+}
+#endif
+
 static const struct bomp_table table = {.size = sizeof table,
                                         .version = BOMP_VERSION,
                                         .get_tls = get_tls,

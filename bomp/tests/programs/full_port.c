@@ -2,13 +2,14 @@
  * nothing is left, does the same on the other way of sleeping, and names the slots that were
  * called.
  *
- * The words in $PORT: "wait" for a futex, "teams" for its own teams, "chaos" to wake early and
- * to fail allocations, "large" to allow those that only large teams need, and "deep" to claim so
- * many processors that no team's tree is flat. */
+ * The words in $PORT: "wait" for a futex, "teams" for its own teams, "mutexes" for those, "chaos"
+ * to wake early and to fail allocations, "large" to allow those that only large teams need, and
+ * "deep" to claim so many processors that no team's tree is flat. */
 #define _GNU_SOURCE
 #include <assert.h>
 #include <bomp.h>
 #include <linux/futex.h>
+#include <omp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -26,9 +27,9 @@
     (assert(context == &table), __atomic_store_n(&calls_of_##name, 1, __ATOMIC_RELAXED))
 
 static struct bomp_table table;
-static long live_threads, live_bytes;
+static long live_threads, live_bytes, live_mutexes;
 static _Atomic int is_chaotic;
-static int has_large_teams;
+static int has_large_teams, has_mutexes;
 static _Thread_local void *pointer;
 static _Thread_local sem_t wake_up;
 static pthread_key_t farewell;
@@ -171,6 +172,28 @@ SLOT(uintptr_t, stack_limit) {
     return (uintptr_t)lowest;
 }
 
+SLOT(uint64_t, resolution) { return CALLED(resolution), 250; }
+
+SLOT(uintptr_t, mutex_create) {
+    pthread_mutex_t *mutex = malloc(sizeof *mutex);
+    CALLED(mutex_create), ADD(live_mutexes, 1);
+    assert(!pthread_mutex_init(mutex, NULL));
+    return (uintptr_t)mutex;
+}
+
+SLOT(void, mutex_lock, uintptr_t mutex) {
+    CALLED(mutex_lock), assert(!pthread_mutex_lock((pthread_mutex_t *)mutex));
+}
+SLOT(void, mutex_unlock, uintptr_t mutex) {
+    CALLED(mutex_unlock), assert(!pthread_mutex_unlock((pthread_mutex_t *)mutex));
+}
+
+SLOT(void, mutex_destroy, uintptr_t mutex) {
+    CALLED(mutex_destroy), ADD(live_mutexes, -1);
+    assert(!pthread_mutex_destroy((pthread_mutex_t *)mutex));
+    free((pthread_mutex_t *)mutex);
+}
+
 #define ALWAYS(X)                                                                                  \
     X(get_tls)                                                                                     \
     X(set_tls)                                                                                     \
@@ -189,6 +212,7 @@ SLOT(uintptr_t, stack_limit) {
     X(nanos)                                                                                       \
     X(setting)                                                                                     \
     X(stack_limit)                                                                                 \
+    X(resolution)                                                                                  \
     X(message)                                                                                     \
     X(abort)
 #define FUTEX(X)                                                                                   \
@@ -197,6 +221,11 @@ SLOT(uintptr_t, stack_limit) {
 #define TEAMS(X)                                                                                   \
     X(start_processing)                                                                            \
     X(end_processing)
+#define MUTEXES(X)                                                                                 \
+    X(mutex_create)                                                                                \
+    X(mutex_lock)                                                                                  \
+    X(mutex_unlock)                                                                                \
+    X(mutex_destroy)
 #define FILL(name) table.name = body_of_##name;
 #define FORGET(name) calls_of_##name = 0;
 #define NAME(name)                                                                                 \
@@ -212,12 +241,16 @@ static void install(int has_futex, int has_teams, int is_first) {
     if (has_teams) {
         TEAMS(FILL)
     }
+    if (has_mutexes) {
+        MUTEXES(FILL)
+    }
     if (is_first) {
         const char *fault = bomp_check(&table, 4);
         assert(!fault || !puts(fault));
         ALWAYS(FORGET)
         FUTEX(FORGET)
         TEAMS(FORGET)
+        MUTEXES(FORGET)
     }
     int is_deep = !!strstr(getenv("PORT") ?: "", "deep");
     struct bomp_config config = {.size = sizeof config,
@@ -227,13 +260,14 @@ static void install(int has_futex, int has_teams, int is_first) {
 
 static void shut_down(void) {
     bomp_shutdown();
-    assert(live_threads == 0 && live_bytes == 0 && !pointer);
+    assert(live_threads == 0 && live_bytes == 0 && live_mutexes == 0 && !pointer);
 }
 
 static void finish(void) {
     is_chaotic = 0;
     shut_down();
     install(!table.wait, 0, 0);
+    assert(omp_get_wtick() == 250e-9);
 #pragma omp parallel num_threads(3)
     {
 #pragma omp single
@@ -245,6 +279,7 @@ static void finish(void) {
     ALWAYS(NAME)
     FUTEX(NAME)
     TEAMS(NAME)
+    MUTEXES(NAME)
 }
 
 static void on_thread_end(void *unused) { bomp_thread_ended(); }
@@ -253,6 +288,7 @@ __attribute__((constructor)) static void start(void) {
     const char *words = getenv("PORT") ?: "";
     pthread_key_create(&farewell, on_thread_end);
     pthread_atfork(NULL, NULL, bomp_forked);
+    has_mutexes = !!strstr(words, "mutexes");
     install(!!strstr(words, "wait"), !!strstr(words, "teams"), 1);
     is_chaotic = !!strstr(words, "chaos");
     has_large_teams = !!strstr(words, "large");

@@ -1,45 +1,90 @@
 //! `libbomp.a`, for kernels written in C.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use xshell::cmd;
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
 
 use super::tree::{directory, headers};
+use crate::process::read;
 use crate::sysroot;
-use crate::workspace::{lock, shell, target_dir};
+use crate::workspace::{lock, shell, target_dir, write_if_changed};
 
 /// The prefixes of the only symbols that the library leaves global.
 const EXPORTS: [&str; 3] = ["GOMP_", "omp_", "bomp_"];
 
-/// Builds the library for a Rust target or else the host, with its headers, and returns its path.
+/// Builds the library for a Rust target or else the host, with its headers and the files by which
+/// CMake and pkg-config find it, and returns its path.
 pub fn libbomp(target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf> {
     let (sh, host) = (shell()?, sysroot::host()?);
     let (triple, ship) = (target.unwrap_or(&host), target_dir().join("ship"));
+    let facts = sysroot::facts(triple)?;
+    let has = |fact: &str| facts.lines().any(|line| line == fact);
+    ensure!(
+        has("target_has_atomic_load_store=\"32\""),
+        "the runtime needs atomic loads and stores of 32 bits, which Rust lacks on {triple}"
+    );
     let lib = directory().join("lib").join(target.unwrap_or_default());
     let _lock = lock(&ship.join(triple).join("lock"))?;
-    let profile =
-        if triple.starts_with("thumb") || triple.starts_with("riscv32") { "small" } else { "dist" };
+    let is_small = !has("target_pointer_width=\"64\"");
+    let profile = if is_small { "small" } else { "dist" };
     let build = cmd!(
         sh,
         "cargo build --package bomp-embed --profile {profile} --target {triple} --target-dir {ship}"
     );
-    match code_model {
-        // All code must have one model, that of `core` too.
-        Some(model) => build
-            .arg("-Zbuild-std=core")
-            .envs(sysroot::source()?)
-            .env("RUSTFLAGS", format!("-Ccode-model={model} -Crelocation-model=static")),
-        None => build.envs(sysroot::ensure(&[triple])?),
+    // All code must have one model, that of `core` too; and a microcontroller needs a small `core`.
+    let build = if code_model.is_some() || is_small {
+        let flags = model_flags(code_model, has("target_arch=\"x86_64\""));
+        let small = is_small.then_some("-Zbuild-std-features=optimize_for_size");
+        build.arg("-Zbuild-std=core").args(small).envs(sysroot::source()?).env("RUSTFLAGS", flags)
+    } else {
+        build.envs(sysroot::ensure(&[triple])?)
+    };
+    if has("target_arch=\"arm\"") {
+        // LLVM warns that a switch of stacks clobbers D16 to D31, which most have not, and no flag
+        // silences it. So the output is shown only if the build fails.
+        read(&mut build.into())?;
+    } else {
+        build.quiet().run()?;
     }
-    .quiet()
-    .run()?;
 
-    // One object with all else made local cannot clash with the kernel, or with other Rust code.
     let built = ship.join(triple).join(profile);
+    let partial = built.join("libbomp.a");
+    sh.remove_path(&partial)?;
+    if has("target_os=\"uefi\"") || has("target_family=\"wasm\"") {
+        // Their linkers cannot join objects. Optimisation has made all but one symbol of Rust's local.
+        let name = if has("target_os=\"uefi\"") { "bomp_embed.lib" } else { "libbomp_embed.a" };
+        sh.copy_file(built.join(name), &partial)?;
+    } else {
+        let object = one_object(&sh, &built)?;
+        cmd!(sh, "ar rcsD {partial} {object}").quiet().run()?;
+    }
+    let library = sh.create_dir(&lib)?.join("libbomp.a");
+    std::fs::rename(partial, &library)?;
+    describe(&sh, &lib, if target.is_some() { "../.." } else { ".." })?;
+    headers(&sh)?;
+    Ok(library)
+}
+
+/// The compiler's flags for a code model, and then any that the user has in `RUSTFLAGS`.
+fn model_flags(model: Option<&str>, is_x86_64: bool) -> String {
+    // No message names a place in the source.
+    let mut flags = String::from("-Zlocation-detail=none");
+    if let Some(model) = model {
+        // Without a PLT, calls of `memcpy` and the like go through a GOT, which a kernel's loader lacks.
+        flags += &format!(" -Ccode-model={model} -Crelocation-model=static -Zplt=yes");
+    }
+    if is_x86_64 && model == Some("kernel") {
+        // A kernel may have indirect branch tracking on, and allows no jump that it does not track.
+        flags += " -Zcf-protection=branch -Cjump-tables=no";
+    }
+    format!("{flags} {}", std::env::var("RUSTFLAGS").unwrap_or_default())
+}
+
+/// Makes one object with all else local, which cannot clash with the kernel or with other Rust code.
+fn one_object(sh: &Shell, built: &Path) -> Result<PathBuf> {
     let (archive, object) = (built.join("libbomp_embed.a"), built.join("bomp.o"));
-    let tools =
-        PathBuf::from(cmd!(sh, "rustc --print target-libdir").read()?).with_file_name("bin");
+    let tools = sysroot::tools()?;
     let (linker, objcopy) = (tools.join("rust-lld"), tools.join("rust-objcopy"));
     let symbols =
         cmd!(sh, "nm --defined-only --extern-only {archive}").quiet().ignore_stderr().read()?;
@@ -54,9 +99,20 @@ pub fn libbomp(target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf
     cmd!(sh, "{objcopy} --wildcard {kept...} --strip-debug --remove-section=.llvm* {object}")
         .quiet()
         .run()?;
-    let (partial, library) = (built.join("libbomp.a"), sh.create_dir(lib)?.join("libbomp.a"));
-    cmd!(sh, "ar rcsD {partial} {object}").quiet().run()?;
-    std::fs::rename(partial, &library)?;
-    headers(&sh)?;
-    Ok(library)
+    Ok(object)
+}
+
+/// Writes the files for CMake and pkg-config. `top` leads from `lib` to the directory that has
+/// `include`, so that all can be moved.
+fn describe(sh: &Shell, lib: &Path, top: &str) -> Result<()> {
+    for (template, file) in [
+        ("bomp.pc.in", "pkgconfig/bomp.pc"),
+        ("bomp-config.cmake.in", "cmake/bomp/bomp-config.cmake"),
+        ("bomp-config-version.cmake.in", "cmake/bomp/bomp-config-version.cmake"),
+    ] {
+        let text = sh.read_file(Path::new("bomp/embed/package").join(template))?;
+        let text = text.replace("@TOP@", top).replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+        write_if_changed(&lib.join(file), text)?;
+    }
+    Ok(())
 }

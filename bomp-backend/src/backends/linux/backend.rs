@@ -11,7 +11,7 @@ use super::caller::{keeping_errno, undisturbed};
 use super::{affinity, elf_tls, environment, hooks, quota, thread, tls, topology};
 use crate::backends::linux_migration;
 use crate::{
-    Backend, Config, Entry, Fact, Futex, Hooks, Kind, Processor, Refusal, Sleep, ThreadId,
+    Backend, Config, Entry, Fact, Futex, Hooks, Kind, Mutexes, Processor, Refusal, Sleep, ThreadId,
 };
 
 /// The backend for Linux. Its settings are the environment, and its messages go to standard error.
@@ -72,6 +72,10 @@ unsafe impl Backend for Linux {
 
     fn heap(&self) -> Option<&dyn GlobalAlloc> {
         Some(&System)
+    }
+
+    fn mutexes(&self) -> Option<&dyn Mutexes> {
+        Some(&super::mutex::PriorityFutexes)
     }
 
     fn yield_now(&self) -> bool {

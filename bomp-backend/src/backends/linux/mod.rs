@@ -6,6 +6,7 @@ mod caller;
 mod elf_tls;
 mod environment;
 mod hooks;
+mod mutex;
 mod quota;
 mod sysfs;
 mod thread;

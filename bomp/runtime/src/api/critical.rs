@@ -8,10 +8,10 @@ use crate::install::{attached_thread, current, runtime};
 ///
 /// It never returns if it is called from within one.
 pub fn critical<R>(body: impl FnOnce() -> R) -> R {
-    let state = runtime().state();
+    let (runtime, lock) = (runtime(), runtime().state().critical_lock());
     let thread = if cfg!(feature = "std") { Some(current().thread()) } else { attached_thread() };
-    locks::set(thread, state.critical_lock(), || state, || thread);
-    // SAFETY: it has just been set, and is unset once, when `body` has ended.
-    let _unset = Finally(|| unsafe { locks::unset(thread, state.critical_lock(), || state) });
+    locks::enter_critical(thread, lock, runtime);
+    // SAFETY: it has just been entered, and is left once, when `body` has ended.
+    let _unset = Finally(|| unsafe { locks::leave_critical(thread, lock, runtime) });
     body()
 }

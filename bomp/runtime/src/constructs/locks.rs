@@ -8,6 +8,7 @@ use bomp_backend::{Lock, State};
 use crate::events::{Activity, Event, raise};
 use crate::locks::NestLock;
 use crate::region::{Member, ThreadRecord};
+use crate::runtime::Runtime;
 
 #[inline(always)]
 fn acquired(thread: Option<&ThreadRecord>) {
@@ -88,6 +89,42 @@ pub unsafe fn unset(
         (*lock).release(|| state());
     }
     raise(Event::End(Activity::Exclusion));
+}
+
+/// Enters a `critical` section as [`set`] does, but inherits priority where the port can.
+#[inline]
+pub fn enter_critical(
+    thread: Option<&'static ThreadRecord>,
+    lock: &Lock,
+    runtime: &'static Runtime,
+) {
+    if let Some(mutex) = runtime.critical_mutexes.get(runtime.state, lock) {
+        // SAFETY: it is this backend's, and a thread may not enter a section that it is in.
+        unsafe { mutex.lock(runtime.state.backend()) };
+    }
+    set(thread, lock, || runtime.state, || thread);
+}
+
+/// # Safety
+///
+/// The calling thread has entered the section by [`enter_critical`], and is done with what it guards.
+#[inline]
+pub unsafe fn leave_critical(
+    thread: Option<&ThreadRecord>,
+    lock: *const Lock,
+    runtime: &'static Runtime,
+) {
+    let state = runtime.state;
+    // SAFETY: `enter_critical` took the lock, and the mutex if there is one, on this thread.
+    unsafe {
+        let Some(mutex) = runtime.critical_mutexes.get(state, lock) else {
+            return unset(thread, lock, || state);
+        };
+        (*lock).release(|| state);
+        // Before any task that was postponed runs, as it may enter this same section.
+        mutex.unlock(state.backend());
+    }
+    released(thread);
 }
 
 /// Who a nest lock belongs to.

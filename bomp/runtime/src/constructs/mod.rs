@@ -10,3 +10,4 @@ pub mod parallel;
 pub mod routines;
 pub mod task;
 pub mod teams;
+pub(crate) mod warm_up;

@@ -2,7 +2,7 @@
 
 use bomp_backend::State;
 
-use crate::console::fatal;
+use crate::console::warn_plainly;
 
 /// How often one is tried, while other threads may free memory.
 const ATTEMPTS: u32 = 200;
@@ -23,7 +23,8 @@ pub fn or_abort<T>(state: &State, mut attempt: impl FnMut() -> Option<T>) -> T {
 fn back_off(state: &State, failures: &mut u32) {
     *failures += 1;
     if *failures == ATTEMPTS {
-        fatal(state.backend(), format_args!("out of memory"));
+        warn_plainly(state.backend(), &[&"out of memory"]);
+        state.backend().abort();
     }
     state.sleep_briefly();
 }

@@ -9,7 +9,7 @@ use bomp_backend::Bind;
 
 use super::reuse;
 use super::synchronise::closing_barrier;
-use super::team::{Member, Team, ThreadRecord};
+use super::team::{FirstLoop, Member, Team, ThreadRecord};
 use crate::tasking::{Body, Reductions};
 use crate::worksharing::Loop;
 
@@ -25,7 +25,7 @@ pub struct Region {
     /// The `proc_bind` clause.
     pub bind: Option<Bind>,
     /// The loop that each thread is in from the start.
-    pub first_loop: Option<Loop>,
+    pub first_loop: Option<FirstLoop>,
     /// Its task reductions.
     pub reductions: Option<Reductions>,
 }
@@ -35,6 +35,13 @@ impl Region {
     #[inline]
     pub fn new(body: Body, data: *mut c_void, threads: u32) -> Self {
         Self { body, data, threads, bind: None, first_loop: None, reductions: None }
+    }
+}
+
+impl From<Loop> for FirstLoop {
+    #[inline]
+    fn from(construct: Loop) -> Self {
+        Self { construct, begin: begin_loop }
     }
 }
 
@@ -152,8 +159,8 @@ fn begin_implicit_task(member: &Member, size: u32) {
     if let Some(placement) = member.team.placement {
         (placement.on_entry)(member);
     }
-    if let Some(construct) = member.team.region.first_loop.get() {
-        begin_loop(member, &construct);
+    if let Some(FirstLoop { construct, begin }) = member.team.region.first_loop.get() {
+        begin(member, &construct);
     }
 }
 

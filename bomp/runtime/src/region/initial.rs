@@ -65,7 +65,7 @@ pub(crate) struct InitialThreads {
     lock: Lock,
     /// The initial team of each.
     teams: TeamCell,
-    /// Teams whose threads a `fork` left behind. They are listed so that leak checkers find them.
+    /// Teams whose threads a `fork` left behind, or that were deleted. They are listed so that leak checkers find them.
     orphans: TeamCell,
 }
 
@@ -107,19 +107,48 @@ impl InitialThreads {
             return;
         }
         let own = thread.active().team;
-        {
-            let _guard = self.lock.lock(self.runtime.state);
-            let mut link = &self.teams;
-            while let Some(team) = link.get().filter(|&team| team != own) {
-                link = &team.next;
-            }
-            link.set(own.next.get());
-        }
+        self.remove(own);
         // SAFETY: the thread is outside all regions, and forgets its record. The team has left the list.
         unsafe {
             self.runtime.state.backend().set_tls(ptr::null_mut());
             own.destroy(Ending::Detach);
         }
+    }
+
+    /// Frees what another thread held, unless that was inside a region or had incomplete tasks. Its team is
+    /// then abandoned, as its workers will never be done. Returns whether it was freed.
+    ///
+    /// # Safety
+    ///
+    /// The thread will never run again, and was in no call of the runtime but a region's or a task's body.
+    pub(crate) unsafe fn detach_other(&self, thread: &'static ThreadRecord) -> bool {
+        let Some(own) = self.find(thread) else { return false };
+        let (member, tasking) = (thread.active(), &thread.active().tasking);
+        let is_idle =
+            member.team == own && !tasking.in_explicit_task() && !tasking.has_descendants();
+        self.remove(own);
+        if is_idle {
+            // SAFETY: the thread was outside all regions, and the team has left the list.
+            unsafe { own.destroy(Ending::Join) };
+        } else {
+            self.push(&self.orphans, own);
+        }
+        is_idle
+    }
+
+    fn find(&self, thread: &ThreadRecord) -> Option<&'static Team> {
+        let _guard = self.lock.lock(self.runtime.state);
+        let mut teams = core::iter::successors(self.teams.get(), |team| team.next.get());
+        teams.find(|team| ptr::eq(&team.primary().own_thread, thread))
+    }
+
+    fn remove(&self, own: &'static Team) {
+        let _guard = self.lock.lock(self.runtime.state);
+        let mut link = &self.teams;
+        while let Some(team) = link.get().filter(|&team| team != own) {
+            link = &team.next;
+        }
+        link.set(own.next.get());
     }
 
     /// As [`detach`](Self::detach), for a thread that is ending. First it ends the regions that

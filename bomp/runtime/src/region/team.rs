@@ -272,6 +272,22 @@ pub(crate) struct Placement {
     pub(super) on_entry: fn(&Member),
 }
 
+/// The loop of a combined construct. The function that enters it goes with it, so that a program which
+/// has none does not link the schedules.
+#[derive(Clone, Copy, Debug)]
+pub struct FirstLoop {
+    pub(super) construct: Loop,
+    pub(super) begin: fn(&Member, &Loop),
+}
+
+/// There is only one such function.
+impl PartialEq for FirstLoop {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.construct == other.construct
+    }
+}
+
 /// The present or last region. The primary thread sets the cells, and only those that change.
 pub(crate) struct RegionState {
     /// The member that started it, unless this is an initial team.
@@ -284,7 +300,7 @@ pub(crate) struct RegionState {
     pub(crate) controls: Cell<Controls>,
     pub(super) bind: Cell<Bind>,
     /// The loop of a combined construct.
-    pub(super) first_loop: Cell<Option<Loop>>,
+    pub(super) first_loop: Cell<Option<FirstLoop>>,
     pub(crate) reductions: Cell<Option<Reductions>>,
     /// Workers that are counted against the contention group's limit.
     pub(super) charged: Cell<u32>,
@@ -374,8 +390,11 @@ impl Team {
             &*this
         };
         if !team.add_member() {
-            // SAFETY: nothing else has seen it.
-            unsafe { team.destroy(Ending::Join) };
+            // SAFETY: nothing else has seen it, and it has allocated no more than the room for members.
+            unsafe {
+                team.table.members.clear(state);
+                state.unbox(allocation);
+            }
             return None;
         }
         Some(team)

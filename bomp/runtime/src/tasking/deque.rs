@@ -233,6 +233,29 @@ impl<T: Handle<P>, P> Deque<T, P> {
         true
     }
 
+    /// Grows an empty queue until `tasks` pushes need no allocation, unless there is no memory.
+    #[cold]
+    pub(super) fn reserve_pages(&self, state: &State, tasks: usize) -> bool {
+        // The tasks may begin in the middle of a page, and the head may be on the page before that.
+        self.reserve(state)
+            && (self.pages.get()..tasks.div_ceil(PAGE) + 2).all(|_| {
+                let _guard = self.head.lock.lock(state);
+                let next = self.head.place.get();
+                let previous = Place { page: next.page().previous.get(), ..next };
+                let page = state.boxed(|_| Page {
+                    slots: core::array::from_fn(|_| AtomicPtr::default()),
+                    next: Cell::new(next.page),
+                    previous: Cell::new(previous.page),
+                });
+                page.inspect(|&page| {
+                    next.page().previous.set(page);
+                    previous.page().next.set(page);
+                    self.pages.set(self.pages.get() + 1);
+                })
+                .is_some()
+            })
+    }
+
     #[inline(always)]
     fn with_own_slot<R>(&self, index: usize, user: impl FnOnce(&AtomicPtr<P>) -> R) -> R {
         let mut place = self.place.get();

@@ -20,7 +20,7 @@ pub(super) const GRAIN: usize = 64;
 const KEPT: usize = if cfg!(target_pointer_width = "64") { 2 << 20 } else { 2 << 10 };
 
 /// A block size, numbered from one so that an optional class is one byte.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) struct Class(NonZeroU8);
 
 impl Class {

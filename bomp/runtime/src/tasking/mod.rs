@@ -37,6 +37,7 @@ mod handle;
 mod offers;
 mod overflow;
 mod priority;
+mod reserve;
 mod spawn;
 mod state;
 mod task;

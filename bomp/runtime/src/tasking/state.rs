@@ -168,6 +168,8 @@ pub(crate) struct Tasking<'team> {
     /// In an initial task: extended tasks that have not begun.
     pub(super) unstarted: Cell<usize>,
     pub(super) production: Production,
+    /// Whether it has reserved memory, and so gives none back.
+    pub(super) keeps_memory: Cell<bool>,
     pub(super) free: FreeLists,
     pub(super) deque: Deque<Task, Header>,
     pub(super) implicit: CachePadded<Frame>,
@@ -185,6 +187,7 @@ impl<'team> Tasking<'team> {
             mode: Cell::new(Mode::UNUSED),
             own_offers: Cell::new(None),
             offers_left: Cell::new(0),
+            keeps_memory: Cell::new(false),
             index: index as u16,
             epoch: Cell::new(0),
             state: team.sleepers.state(),
@@ -226,8 +229,10 @@ impl<'team> Tasking<'team> {
     /// Gives the memory of a burst of tasks back. None of the team's tasks is ready or running.
     #[inline]
     pub(crate) fn trim(&self) {
-        self.free.trim(self.state);
-        self.deque.trim(self.state);
+        if !self.keeps_memory.get() {
+            self.free.trim(self.state);
+            self.deque.trim(self.state);
+        }
     }
 
     /// # Safety
