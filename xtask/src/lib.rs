@@ -6,6 +6,7 @@ pub mod conformance;
 pub mod cross;
 pub mod demo;
 pub mod dist;
+pub mod kernel;
 pub mod lint;
 pub mod matrix;
 pub mod mutate;

@@ -49,6 +49,14 @@ pub fn run(options: &Options) -> Result<()> {
             }
             Ok(())
         }),
+        Stage::new("ports", || {
+            let target = "thumbv7em-none-eabihf";
+            let args = ["--target", target, "--lib", "--examples"];
+            lint_apart(sh, "ports/freertos/pstat", &args, &sysroot::ensure(&[target])?)?;
+            // Its test builds the same tools for the host, in this profile.
+            let args = ["--release", "--target", "riscv64gc-unknown-none-elf"];
+            lint_apart(sh, "ports/arceos", &args, &crate::kernel::arceos_environment(4)?)
+        }),
         Stage::new("rsmpi", || lint_apart(sh, "mpir-status/examples/rsmpi", &[], &Vec::new())),
         Stage::new("loom-models", || {
             let (directory, models) = (target_dir().join("loom"), crate::test::MODELLED);

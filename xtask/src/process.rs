@@ -50,6 +50,13 @@ impl Launch {
         self.args.push(argument.into());
         self
     }
+
+    /// As an emulated kernel reads it: each record is `E` and a setting, or `A` and an argument, and
+    /// ends with a zero.
+    pub(crate) fn records(&self) -> String {
+        let settings = self.env.iter().map(|(name, value)| format!("E{name}={value}\0"));
+        settings.chain(self.args.iter().map(|argument| format!("A{argument}\0"))).collect()
+    }
 }
 
 impl Default for Launch {
@@ -65,7 +72,7 @@ impl Default for Launch {
 }
 
 /// How a program ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Outcome {
     /// By itself, with this status.
     Exited(i32),
@@ -74,6 +81,7 @@ pub enum Outcome {
     /// It was stopped at its time limit.
     TimedOut,
     /// Its emulator ended before it did.
+    #[default]
     Stopped,
 }
 

@@ -1,4 +1,4 @@
-//! `cargo xtask run`: any OpenMP program in C, on any board.
+//! `cargo xtask run`: any OpenMP program in C, on any board or inside any kernel.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 
 use crate::board::Board;
+use crate::kernel::Kernel;
 use crate::process::{Launch, Outcome};
 
 /// The options of `cargo xtask run`.
@@ -16,6 +17,9 @@ pub struct Options {
     /// Where to run it
     #[arg(long, default_value = "host", ignore_case = true)]
     board: Board,
+    /// Run it inside this kernel instead
+    #[arg(long, ignore_case = true, conflicts_with_all = ["board", "example"])]
+    kernel: Option<Kernel>,
     /// How many cores it gets [default: all of the host's, or four]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     cores: Option<u16>,
@@ -58,8 +62,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         inputs.push(std::path::absolute(file)?.into());
     }
     ensure!(!options.example || options.board != Board::Host, "the example kernel needs a board");
-    let toolchain =
-        options.board.prepare_kernel(if options.example { "example" } else { "openmp" })?;
+    let toolchain = match options.kernel {
+        Some(kernel) => kernel.prepare(options.cores.map(usize::from))?,
+        None => options.board.prepare_kernel(if options.example { "example" } else { "openmp" })?,
+    };
     let scratch = tempfile::tempdir()?;
     let program = scratch.path().join("program");
     toolchain.build(&inputs, &program)?;

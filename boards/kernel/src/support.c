@@ -12,6 +12,10 @@ void board_write(bool is_error, const char *bytes, size_t length);
 void board_sleep(uint64_t nanos);
 _Noreturn void board_exit(int status);
 
+/* A kernel that preempts threads defines this, and does not preempt one while it is held. It nests.
+ */
+__attribute__((weak)) void board_hold(bool is_held) { (void)is_held; }
+
 /* Without some initialised thread-local data, the linker lays out the rest from another start. */
 _Thread_local char board_anchor = 1;
 
@@ -24,6 +28,7 @@ struct __lock __lock___libc_recursive_mutex;
 static struct __lock output_lock, atomic_lock;
 
 void __retarget_lock_acquire_recursive(struct __lock *lock) {
+    board_hold(true);
     unsigned own = board_core() + 1, seen = 0;
     while (!__atomic_compare_exchange_n(&lock->owner, &seen, own, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED) &&
@@ -35,6 +40,7 @@ void __retarget_lock_acquire_recursive(struct __lock *lock) {
 void __retarget_lock_release_recursive(struct __lock *lock) {
     if (--lock->depth == 0)
         __atomic_store_n(&lock->owner, 0, __ATOMIC_RELEASE);
+    board_hold(false);
 }
 
 /* The locks of files are all the library's own. */

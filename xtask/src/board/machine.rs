@@ -121,6 +121,16 @@ impl Machine {
         Ok(vec![support, self.output().join(format!("lib{package}.a"))])
     }
 
+    pub(super) fn check_cores(&self, cores: usize) -> Result<()> {
+        ensure!(
+            (1..=self.most_cores).contains(&cores),
+            "the {} board cannot have {cores} cores: its limit is {}",
+            self.name,
+            self.most_cores
+        );
+        Ok(())
+    }
+
     /// The emulator's command. The kernel reads its arguments and settings from a file in
     /// `scratch`, and leaves the program's status in another.
     pub(super) fn emulator(
@@ -130,15 +140,8 @@ impl Machine {
         scratch: &Path,
     ) -> Result<Command> {
         let cores = launch.cores.unwrap_or(DEFAULT_CORES.min(self.most_cores));
-        ensure!(
-            (1..=self.most_cores).contains(&cores),
-            "the {} board cannot have {cores} cores: its limit is {}",
-            self.name,
-            self.most_cores
-        );
-        let settings = launch.env.iter().map(|(name, value)| format!("E{name}={value}\0"));
-        let arguments = launch.args.iter().map(|argument| format!("A{argument}\0"));
-        fs::write(scratch.join("launch"), settings.chain(arguments).collect::<String>())?;
+        self.check_cores(cores)?;
+        fs::write(scratch.join("launch"), launch.records())?;
 
         let mut words = self.emulator.split(' ');
         let mut command = limited(words.next().unwrap_or_default(), launch.timeout);

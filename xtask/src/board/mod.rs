@@ -1,15 +1,18 @@
 //! Building and running OpenMP programs, on the host and on emulated boards.
 
 mod machine;
+mod output;
 
 use std::ffi::OsStr;
-use std::io::{self, BufRead, BufReader, Read};
+use std::fmt::Debug;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
 use machine::Machine;
+pub use output::{Finished, Streams};
 
 use crate::process::{Launch, Outcome, limited, read};
 use crate::workspace::{lock, root};
@@ -26,6 +29,9 @@ pub enum Board {
     Aarch64,
     /// QEMU's Cortex-M4 `mps2-an386`, with no operating system
     CortexM,
+    /// Inside the kernel of this name, whose module prepares it
+    #[value(skip)]
+    Kernel(&'static str),
 }
 
 impl Board {
@@ -34,7 +40,10 @@ impl Board {
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
-        self.machine().map_or("host", |machine| machine.name)
+        match self {
+            Self::Kernel(name) => name,
+            _ => self.machine().map_or("host", |machine| machine.name),
+        }
     }
 
     /// The Rust target of its kernel.
@@ -43,7 +52,40 @@ impl Board {
     }
 
     fn machine(self) -> Option<&'static Machine> {
-        machine::ALL.get((self as usize).checked_sub(1)?)
+        machine::ALL.get(Self::EMULATED.iter().position(|&board| board == self)?)
+    }
+
+    fn emulated(self) -> &'static Machine {
+        self.machine().expect("the board is emulated")
+    }
+
+    /// An emulated board's compiler, with picolibc.
+    pub(crate) fn bare_compiler(self) -> Command {
+        self.emulated().compiler()
+    }
+
+    /// Whether an emulated board can have so many cores.
+    pub(crate) fn check_cores(self, cores: usize) -> Result<()> {
+        self.emulated().check_cores(cores)
+    }
+
+    /// Boots an image on an emulated board, with further `options` for the emulator.
+    pub(crate) fn emulate(
+        self,
+        image: &Path,
+        launch: &Launch,
+        options: &[&str],
+        streams: Streams,
+    ) -> Result<Finished> {
+        let scratch = tempfile::tempdir()?;
+        let mut command = self.emulated().emulator(image, launch, scratch.path())?;
+        let noise = (self == Self::CortexM).then_some(machine::NOISE);
+        let finished = streams.run(command.args(options), noise)?;
+        Ok(Finished {
+            outcome: machine::outcome(finished.outcome, scratch.path()),
+            defmt: std::fs::read(scratch.path().join("defmt")).unwrap_or_default(),
+            ..finished
+        })
     }
 
     /// Installs the board's tools, and builds the runtime for it.
@@ -57,7 +99,7 @@ impl Board {
             Some(machine) => machine.build_kernel(package)?,
             None => vec![setup::ensure("libgomp").and_then(|_| dist::libgomp())?],
         };
-        Ok(Toolchain { board: self, runtime })
+        Ok(Toolchain { board: self, runtime, guest: None })
     }
 }
 
@@ -67,34 +109,28 @@ pub struct Toolchain {
     board: Board,
     /// The files to link with; on the host, the directory to load the runtime from, if any.
     runtime: Vec<PathBuf>,
+    guest: Option<Arc<dyn Guest>>,
 }
 
-/// What a program did.
-#[derive(Debug)]
-pub struct Finished {
-    /// How it ended.
-    pub outcome: Outcome,
-    /// Its standard output.
-    pub stdout: String,
-    /// Its standard error.
-    pub stderr: String,
-    /// The frames that it logged through `defmt`.
-    pub defmt: Vec<u8>,
-}
-
-impl Finished {
-    /// The same, if the program succeeded.
-    pub fn success(self) -> Result<Self> {
-        let Self { outcome, stdout, stderr, .. } = &self;
-        ensure!(*outcome == Outcome::Exited(0), "the program {outcome}\n{stdout}{stderr}");
-        Ok(self)
-    }
+/// A kernel that programs are linked with and run inside.
+pub trait Guest: Debug + Send + Sync {
+    /// A compiler with the flags for its machine.
+    fn compiler(&self) -> Command;
+    /// Makes `program` with a compiler that has been given its files.
+    fn link(&self, compiler: Command, program: &Path) -> Result<()>;
+    /// Runs a program.
+    fn run(&self, program: &Path, launch: &Launch, streams: Streams) -> Result<Finished>;
 }
 
 impl Toolchain {
     /// The host, with the `libgomp.so.1` that is in `directory`, or else with the system's.
     pub fn peer(directory: Option<PathBuf>) -> Self {
-        Self { board: Board::Host, runtime: directory.into_iter().collect() }
+        Self { board: Board::Host, runtime: directory.into_iter().collect(), guest: None }
+    }
+
+    /// For programs inside a kernel.
+    pub(crate) fn inside(name: &'static str, guest: Arc<dyn Guest>) -> Self {
+        Self { board: Board::Kernel(name), runtime: Vec::new(), guest: Some(guest) }
     }
 
     /// The host, with a library from one of the needs in place of libgomp.
@@ -122,7 +158,10 @@ impl Toolchain {
 
     /// A compiler with the flags for OpenMP and the board. On the host it is `driver`.
     pub fn compiler(&self, driver: &str) -> Command {
-        let mut command = self.board.machine().map_or(Command::new(driver), Machine::compiler);
+        let mut command = match &self.guest {
+            Some(guest) => guest.compiler(),
+            None => self.board.machine().map_or(Command::new(driver), Machine::compiler),
+        };
         // Some bare-metal drivers refuse the -pthread that a plain -fopenmp brings with it.
         command.args((self.board != Board::Host).then_some("-Xpreprocessor")).arg("-fopenmp");
         command.arg("-I").arg(root().join("bomp/omp/include"));
@@ -132,7 +171,11 @@ impl Toolchain {
     /// Compiles and links C files or objects. Flags may stand among them.
     pub fn build(&self, inputs: &[impl AsRef<OsStr>], program: &Path) -> Result<()> {
         let mut command = self.compiler("gcc");
-        command.arg("-O2").args(inputs).arg("-o").arg(program);
+        command.arg("-O2").args(inputs);
+        if let Some(guest) = &self.guest {
+            return guest.link(command, program);
+        }
+        command.arg("-o").arg(program);
         if let Some(machine) = self.board.machine() {
             command.args(&self.runtime).args(machine.link_flags());
         }
@@ -141,49 +184,22 @@ impl Toolchain {
 
     /// Runs a program and collects its output.
     pub fn capture(&self, program: &Path, launch: &Launch) -> Result<Finished> {
-        self.launch(program, launch, Command::output)
+        self.launch(program, launch, Streams::Captured)
     }
 
     /// Runs a program with this process's output as its own.
     pub fn run(&self, program: &Path, launch: &Launch) -> Result<Outcome> {
-        let finished = self.launch(program, launch, |command| {
-            if self.board == Board::CortexM {
-                command.stderr(Stdio::piped());
-            }
-            let mut child = command.spawn()?;
-            if let Some(mut pipe) = child.stderr.take().map(BufReader::new) {
-                let mut first = Vec::new();
-                pipe.read_until(b'\n', &mut first)?;
-                let own = first.strip_prefix(machine::NOISE.as_bytes()).unwrap_or(&first);
-                io::copy(&mut own.chain(pipe), &mut io::stderr())?;
-            }
-            child.wait_with_output()
-        });
-        Ok(finished?.outcome)
+        Ok(self.launch(program, launch, Streams::Shown)?.outcome)
     }
 
-    fn launch(
-        &self,
-        program: &Path,
-        launch: &Launch,
-        run: impl FnOnce(&mut Command) -> io::Result<Output>,
-    ) -> Result<Finished> {
-        let scratch = tempfile::tempdir()?;
-        let mut command = match self.board.machine() {
-            Some(machine) => machine.emulator(program, launch, scratch.path())?,
-            None => self.host_command(program, launch),
-        };
-        let output = run(&mut command).with_context(|| format!("cannot start {command:?}"))?;
-        let mut outcome = Outcome::of(output.status);
-        if self.board != Board::Host {
-            outcome = machine::outcome(outcome, scratch.path());
+    fn launch(&self, program: &Path, launch: &Launch, streams: Streams) -> Result<Finished> {
+        match &self.guest {
+            Some(guest) => guest.run(program, launch, streams),
+            None if self.board == Board::Host => {
+                streams.run(&mut self.host_command(program, launch), None)
+            }
+            None => self.board.emulate(program, launch, &[], streams),
         }
-        Ok(Finished {
-            outcome,
-            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-            stderr: String::from_utf8_lossy(&output.stderr).replacen(machine::NOISE, "", 1),
-            defmt: std::fs::read(scratch.path().join("defmt")).unwrap_or_default(),
-        })
     }
 
     /// A command that runs a program of the host on this runtime.

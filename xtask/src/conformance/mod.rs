@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: GCC's own tests of libgomp, on Keel.
 
 mod directives;
+mod kernel;
 mod runner;
 mod suite;
 
@@ -14,6 +15,7 @@ use runner::{Runner, Verdict};
 use suite::{Gcc, Language, Test};
 
 use crate::board::Board;
+use crate::kernel::Kernel;
 
 /// Of the suites that are sampled, one test in so many is run.
 const SAMPLE: usize = 12;
@@ -24,6 +26,9 @@ pub struct Options {
     /// Where to run them; boards run the C tests, on four cores
     #[arg(long, default_value = "host", ignore_case = true)]
     board: Board,
+    /// Run the C tests inside this kernel instead
+    #[arg(long, ignore_case = true, conflicts_with_all = ["board", "gcc", "peer"])]
+    kernel: Option<Kernel>,
     /// The release of GCC whose tests and compilers to use
     #[arg(long, default_value = "12", conflicts_with = "board")]
     gcc: Gcc,
@@ -44,7 +49,20 @@ pub struct Options {
 impl Options {
     /// All the tests of a board, or its sample.
     pub(crate) fn of(board: Board, sample: bool) -> Self {
-        Self { board, gcc: Gcc::V12, language: None, sample, peer: false, filters: Vec::new() }
+        Self {
+            board,
+            kernel: None,
+            gcc: Gcc::V12,
+            language: None,
+            sample,
+            peer: false,
+            filters: Vec::new(),
+        }
+    }
+
+    /// All the C tests inside a kernel, or their sample.
+    pub(crate) fn inside(kernel: Kernel, sample: bool) -> Self {
+        Self { kernel: Some(kernel), ..Self::of(Board::Host, sample) }
     }
 
     /// All the tests of GCC 16.
@@ -56,7 +74,8 @@ impl Options {
 fn choose(options: &Options, libgomp: &Path) -> Result<Vec<Test>> {
     let mut tests = Vec::new();
     for language in [Language::C, Language::Cxx, Language::Fortran] {
-        let (is_host, is_c) = (options.board == Board::Host, language == Language::C);
+        let (is_host, is_c) =
+            (options.board == Board::Host && options.kernel.is_none(), language == Language::C);
         if (is_host || is_c) && options.language.is_none_or(|only| only == language) {
             let step = if options.sample && !(is_host && is_c) { SAMPLE } else { 1 };
             tests.extend(suite::list(libgomp, language)?.into_iter().step_by(step));
@@ -72,7 +91,9 @@ fn choose(options: &Options, libgomp: &Path) -> Result<Vec<Test>> {
 pub fn run(options: &Options) -> Result<()> {
     let libgomp = suite::unpack(options.gcc)?;
     let tests = choose(options, &libgomp)?;
-    let keel = (!options.peer).then(|| options.board.prepare()).transpose()?;
+    let prepare =
+        || options.kernel.map_or_else(|| options.board.prepare(), |kernel| kernel.prepare(None));
+    let keel = (!options.peer).then(prepare).transpose()?;
     let runner = Runner::new(options.gcc, libgomp, keel, &tests)?;
 
     let (queue, counts) = (Mutex::new(tests.iter().enumerate()), Mutex::new(BTreeMap::new()));

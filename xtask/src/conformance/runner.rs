@@ -91,6 +91,7 @@ impl Runner {
             facts.extend(["sse2_runtime", "vect_simd_clones", "__float128"]);
             facts.extend(is_x86_feature_detected!("avx").then_some("avx_runtime"));
         }
+        facts.retain(|fact| !super::kernel::lacks(self.board()).contains(fact));
         facts
     }
 
@@ -209,6 +210,9 @@ impl Runner {
         }
         let runtime = self.keel.as_ref().map_or(Runtime::Libgomp, Runtime::Keel);
         let Err(error) = self.execute(test, &recipe, runtime) else { return Ok(success) };
+        if let Some(need) = super::kernel::unmet_need(self.board(), &error.to_string()) {
+            return Ok(Verdict::Skipped(need));
+        }
         // The compilers and the tests of GCC 16 come from two places, and need not quite agree.
         if self.gcc == Gcc::V16
             && self.keel.is_some()
