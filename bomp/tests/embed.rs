@@ -230,7 +230,7 @@ fn one_loop_fits_a_microcontroller() {
     });
     let (flash, ram) = (least.0 - bare.0, least.1 - bare.1);
     println!("flash: {flash} bytes, or {} with settings; RAM: {ram} bytes", whole.0 - bare.0);
-    assert!(flash <= 32 << 10 && (ARENA..=4 << 10).contains(&ram));
+    assert!(flash <= 20 << 10 && (ARENA..=4 << 10).contains(&ram));
 }
 
 /// `KEEL_STRESS_SECONDS` is the time for each backend, and `KEEL_STRESS_SEED` the seed.

@@ -46,8 +46,8 @@ pub(crate) struct TeamTasks<'team> {
     pub(super) max_priority: u32,
     is_cancellable: bool,
     pub(super) has_heap: bool,
-    /// Null until the region has a task, and then the function that runs them. So a program with no
-    /// tasks does not link that.
+    /// Null until the region has a task, and then the functions that run them. So a program with no
+    /// tasks does not link those.
     pub(super) scheduler: AtomicPtr<()>,
     /// Zero, or one more than the number of a member whose deque has lately been full. It is only a hint.
     pub(super) flooded: AtomicU32,
@@ -226,9 +226,7 @@ impl<'team> Tasking<'team> {
         self.epoch.set(self.epoch.get().wrapping_add(1));
     }
 
-    /// Gives the memory of a burst of tasks back. None of the team's tasks is ready or running.
-    #[inline]
-    pub(crate) fn trim(&self) {
+    pub(super) fn give_memory_back(&self) {
         if !self.keeps_memory.get() {
             self.free.trim(self.state);
             self.deque.trim(self.state);

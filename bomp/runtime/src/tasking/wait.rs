@@ -32,8 +32,24 @@ const PILE: usize = if cfg!(target_pointer_width = "64") { 2048 } else { 256 };
 
 type Condition<'a> = &'a dyn Fn() -> bool;
 type Watch<'a> = Option<&'a dyn Fn()>;
-/// Runs the team's tasks, of one epoch or of any, until a condition holds.
-type Scheduler = fn(&Tasking<'_>, Option<u32>, Condition<'_>, Watch<'_>);
+
+/// What only a region with tasks needs. It is reached through a pointer, so a program with none does not link it.
+struct Scheduler {
+    /// Runs the team's tasks, of one epoch or of any, until a condition holds.
+    run: fn(&Tasking<'_>, Option<u32>, Condition<'_>, Watch<'_>),
+    finish: fn(&Tasking<'_>, bool),
+    run_all_ready: fn(&Tasking<'_>),
+    trim: fn(&Tasking<'_>),
+}
+
+static SCHEDULER: Scheduler = Scheduler {
+    run: schedule,
+    finish: |member, is_closing| {
+        _ = member.run_any(is_closing, &|| !member.has_descendants(), None)
+    },
+    run_all_ready: |member| member.run_all_ready(),
+    trim: |member| member.give_memory_back(),
+};
 
 /// One wait's search for tasks.
 pub(super) struct Search<'a> {
@@ -56,7 +72,7 @@ impl Tasking<'_> {
         self.yields.set((0, 0));
         self.production.bodies.iter().for_each(|body| body.set((0, 0)));
         if !self.team.is_in_use() {
-            self.team.scheduler.swap(schedule as Scheduler as *mut (), BEFORE_FENCE);
+            self.team.scheduler.swap((&raw const SCHEDULER).cast_mut().cast(), BEFORE_FENCE);
             if self.team.sleepers.size() > 1 {
                 self.team.region.on_first_task(self.index.into());
             }
@@ -69,13 +85,20 @@ impl Tasking<'_> {
     /// region's last, only those that the barrier waits for. After each sleep it calls `watch`.
     #[inline]
     pub(crate) fn run_any(&self, is_closing: bool, done: Condition<'_>, watch: Watch<'_>) -> bool {
-        let scheduler = self.team.scheduler.load(Relaxed);
-        if !scheduler.is_null() {
-            // SAFETY: only `start_scheduler` stores anything but null, and it stores a `Scheduler`.
-            let scheduler = unsafe { core::mem::transmute::<*mut (), Scheduler>(scheduler) };
-            scheduler(self, (!is_closing).then(|| self.epoch.get()), done, watch);
-        }
-        !scheduler.is_null()
+        let epoch = || (!is_closing).then(|| self.epoch.get());
+        self.scheduler().map(|scheduler| (scheduler.run)(self, epoch(), done, watch)).is_some()
+    }
+
+    #[inline(always)]
+    fn scheduler(&self) -> Option<&'static Scheduler> {
+        // SAFETY: only `start_scheduler` stores anything but null, and it stores that of the static.
+        unsafe { self.team.scheduler.load(Relaxed).cast::<Scheduler>().as_ref() }
+    }
+
+    /// Gives the memory of a burst of tasks back. None of the team's tasks is ready or running.
+    #[inline]
+    pub(crate) fn trim(&self) {
+        self.scheduler().inspect(|scheduler| (scheduler.trim)(self));
     }
 
     fn after_unconstrained_run(&self) {
@@ -96,7 +119,7 @@ impl Tasking<'_> {
     #[inline]
     pub(crate) fn finish(&self, is_closing: bool) {
         if !self.is(Mode::UNUSED) {
-            self.run_any(is_closing, &|| !self.has_descendants(), None);
+            self.scheduler().inspect(|scheduler| (scheduler.finish)(self, is_closing));
         }
     }
 
@@ -115,7 +138,7 @@ impl Tasking<'_> {
     #[inline(always)]
     pub(crate) fn run_initial_tasks(&self) {
         if self.mode.get() == Mode::INITIAL {
-            self.run_all_ready();
+            self.scheduler().inspect(|scheduler| (scheduler.run_all_ready)(self));
         }
     }
 
