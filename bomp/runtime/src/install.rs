@@ -176,16 +176,6 @@ pub unsafe fn thread_deleted(pointer: *mut c_void) -> bool {
     unsafe { THREADS.get().zip(thread_at(pointer)).is_none_or(|(all, one)| all.detach_other(one)) }
 }
 
-/// Prepares the calling thread for regions that allocate nothing and start no thread.
-///
-/// It starts the team for regions of `threads` threads, or of the default size for zero. Each of those
-/// regions may then make `tasks` tasks with up to `task_bytes` of data each.
-///
-/// Returns false if there were too few threads or too little memory, or if `task_bytes` is over 480.
-pub fn warm_up(threads: u32, tasks: usize, task_bytes: usize) -> bool {
-    crate::constructs::warm_up::run(current, threads, tasks, task_bytes)
-}
-
 /// Tells the runtime that this is the child of a `fork`, in which its workers do not exist.
 ///
 /// On Linux, the `linux` and `std` backends do this themselves.

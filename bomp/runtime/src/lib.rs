@@ -52,9 +52,10 @@ pub use api::{
 };
 pub use bomp_backend as backend;
 pub use bomp_backend::{Schedule, ScheduleKind};
+pub use constructs::warm_up::warm_up;
 pub use install::{
     InstallError, forked, install, install_without_settings, shutdown, state, thread_deleted,
-    thread_ended, warm_up,
+    thread_ended,
 };
 
 /// What the compilers' entry points translate to. It may change in any release, so their crates pin this

@@ -6,25 +6,25 @@ use bomp_backend::__private::sync::{AtomicBool, Relaxed};
 use bomp_backend::ScheduleKind;
 
 use super::{loops, parallel};
-use crate::region::{Member, Region};
+use crate::install::current;
+use crate::region::Region;
 use crate::worksharing::{Loop, Order, Space};
 
 /// Loops with no barrier between them, enough to cross from one page of slots to the next.
 const LOOPS: usize = usize::BITS as usize;
 
 struct Request {
-    here: fn() -> &'static Member,
     tasks: usize,
-    data: usize,
+    task_bytes: usize,
     /// Relaxed: the end of the region carries it to the primary thread.
     has_failed: AtomicBool,
 }
 
 unsafe extern "C" fn body(request: *mut c_void) {
-    // SAFETY: `run` passed its request, which outlasts the region.
+    // SAFETY: `warm_up` passed its request, which outlasts the region.
     let request = unsafe { &*request.cast::<Request>() };
-    let member = (request.here)();
-    if !member.tasking.reserve(request.tasks, request.data) {
+    let member = current();
+    if !member.tasking.reserve(request.tasks, request.task_bytes) {
         request.has_failed.store(true, Relaxed);
     }
     let kind = Some(ScheduleKind::Dynamic);
@@ -37,12 +37,15 @@ unsafe extern "C" fn body(request: *mut c_void) {
     }
 }
 
-/// Starts the team that `member`'s regions of `threads` threads will have, and gives each of its members
-/// room for `tasks` tasks with `data` bytes each. `here` finds the calling thread's active member. Returns
-/// whether there were the threads and the memory.
-pub(crate) fn run(here: fn() -> &'static Member, threads: u32, tasks: usize, data: usize) -> bool {
+/// Prepares the calling thread for regions that allocate nothing and start no thread.
+///
+/// It starts the team for regions of `threads` threads, or of the default size for zero. Each of those
+/// regions may then make `tasks` tasks with up to `task_bytes` of data each.
+///
+/// Returns false if there were too few threads or too little memory, or if `task_bytes` is over 480.
+pub fn warm_up(threads: u32, tasks: usize, task_bytes: usize) -> bool {
     let (member, request) =
-        (here(), Request { here, tasks, data, has_failed: AtomicBool::new(false) });
+        (current(), Request { tasks, task_bytes, has_failed: AtomicBool::new(false) });
     let state = member.state();
     member.runtime().critical_mutexes.get(state, state.critical_lock());
     let wanted = member.controls().task.team_size(threads, member.position(), state.processors());
