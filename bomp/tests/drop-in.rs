@@ -24,17 +24,18 @@ fn inspect(tool: &str, library: &Path) -> String {
     read(Command::new(words.next().unwrap()).args(words).arg(library)).unwrap()
 }
 
+/// Each as `name@version`, whether or not that is its default.
+fn symbols(library: &Path) -> BTreeSet<String> {
+    let text = inspect("nm --dynamic --defined-only --format=just-symbols", library);
+    text.lines().filter(|name| name.contains('@')).map(|name| name.replace("@@", "@")).collect()
+}
+
 #[test]
 fn it_has_every_host_symbol_of_libgomp_16_under_its_version_and_no_other() {
-    let symbols = |library: &Path| -> BTreeSet<String> {
-        let text = inspect("nm --dynamic --defined-only --format=just-symbols", library);
-        text.lines()
-            .filter(|name| name.contains('@') && !name.starts_with("GOMP_PLUGIN"))
-            .map(String::from)
-            .collect()
-    };
-    let (ours, theirs) =
+    let (mut ours, mut theirs) =
         (symbols(&library()), symbols(&setup::ensure("libgomp16").unwrap().join("lib/libgomp.so")));
+    ours.retain(|name| !name.ends_with("@VERSION") && !name.ends_with("@OMP_6.0"));
+    theirs.retain(|name| !name.starts_with("GOMP_PLUGIN"));
     assert!(theirs.len() >= 350);
     assert_eq!(Vec::from_iter(theirs.difference(&ours)), [""; 0]);
     // The specification has these, and libgomp only declares them.
@@ -46,18 +47,37 @@ fn it_has_every_host_symbol_of_libgomp_16_under_its_version_and_no_other() {
 }
 
 #[test]
-fn it_is_small_and_needs_only_libc() {
-    let headers = inspect("readelf --wide --dynamic --segments", &library());
-    let needed: Vec<_> = headers.lines().filter(|line| line.contains("(NEEDED)")).collect();
-    assert!(
-        needed.len() == 1
-            && needed[0].contains("[libc.so.6]")
-            && headers.contains("soname: [libgomp.so.1]")
-    );
+fn it_has_each_of_its_names_under_all_libomps_versions_in_under_half_the_code() {
+    let libomp = setup::ensure("libomp").unwrap().join("lib/libomp.so");
+    let (ours, theirs) = (symbols(&library()), symbols(&libomp));
+    let name = |symbol: &'_ String| symbol.split('@').next().unwrap().to_owned();
+    let names = BTreeSet::from_iter(ours.iter().map(name));
+    let is_needed = |symbol: &&String| names.contains(&name(symbol)) || symbol.starts_with("GOMP_");
+    assert_eq!(Vec::from_iter(theirs.difference(&ours).filter(is_needed)), [""; 0]);
+    assert!(theirs.intersection(&ours).count() > 1000);
+    let (own, limit) =
+        (dist::code_size(&library()).unwrap(), dist::code_size(&libomp).unwrap() / 2);
+    assert!(own < limit, "it has {own} bytes of code, and may have {limit}");
+}
+
+#[test]
+fn it_needs_only_the_c_library_and_none_newer_than_2_17() {
+    let headers = inspect("readelf --wide --dynamic --segments --version-info", &library());
+    let needed = headers.lines().filter(|line| line.contains("(NEEDED)"));
+    let needed = Vec::from_iter(needed.filter_map(|line| line.rsplit(' ').next()));
+    assert_eq!(needed, ["[libpthread.so.0]", "[libc.so.6]"]);
+    assert!(headers.contains("soname: [libgomp.so.1]"));
     let tls = headers.lines().find(|line| line.trim_start().starts_with("TLS")).unwrap();
     assert!(u64::from_str_radix(&tls.split_whitespace().nth(5).unwrap()[2..], 16).unwrap() <= 16);
-    let code: u64 = inspect("size", &library()).split_whitespace().nth(6).unwrap().parse().unwrap();
-    assert!(code <= 358_000, "libgomp 16 is smaller than {code}");
+    let minor = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok();
+    assert!(
+        headers
+            .split("GLIBC_2.")
+            .skip(1)
+            .filter_map(minor)
+            .max()
+            .is_some_and(|newest| newest <= 17)
+    );
 }
 
 /// Runs a script in a fresh directory, makes sure which runtime started its regions, and returns

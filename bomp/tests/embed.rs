@@ -51,9 +51,15 @@ fn it_exports_and_imports_only_what_is_documented() {
     let exports = symbols("--defined-only", &LIBRARY);
     assert!(
         exports.len() > 300
-            && exports
-                .iter()
-                .all(|name| ["GOMP_", "omp_", "bomp_"].iter().any(|p| name.starts_with(p)))
+            && exports.iter().all(|name| [
+                "GOMP_",
+                "__kmpc_",
+                ".gomp_critical_user_",
+                "omp_",
+                "bomp_"
+            ]
+            .iter()
+            .any(|p| name.starts_with(p)))
     );
     assert_eq!(
         symbols("--undefined-only", &LIBRARY),

@@ -22,6 +22,10 @@ static CPU: LazyLock<String> = LazyLock::new(|| {
     allowed.split([',', '-']).next().unwrap().into()
 });
 
+/// Keel adds its name before the last line of the display.
+const NAME: &str = concat!("  BOMP_VERSION = 'Keel ", env!("CARGO_PKG_VERSION"), "'\n");
+const END: &str = "OPENMP DISPLAY ENVIRONMENT END";
+
 #[test]
 fn each_setting_is_read_as_libgomp_reads_it() {
     let (program, twice) = (Program::build(&KEEL, "survive"), format!("{{{0}}},{{{0}:1}}", *CPU));
@@ -60,7 +64,8 @@ fn each_setting_is_read_as_libgomp_reads_it() {
         let settings = [("OMP_NUM_THREADS", "2"), setting];
         assert_eq!(
             shown(&KEEL, &program, &settings),
-            shown(&Toolchain::peer(None), &program, &settings),
+            shown(&Toolchain::peer(None), &program, &settings)
+                .replace(END, &format!("{NAME}{END}")),
             "{setting:?}"
         );
     }

@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod board;
+pub mod clang;
 pub mod conformance;
 pub mod cross;
 pub mod demo;

@@ -14,7 +14,7 @@ enum Command {
     Demo,
     /// Compile and run an OpenMP program in C
     Run(run::Options),
-    /// Run GCC's tests of libgomp
+    /// Run GCC's tests of libgomp, or LLVM's of libomp
     Conformance(conformance::Options),
     /// Build the libraries, headers and programs in target/dist
     Dist(dist::Options),

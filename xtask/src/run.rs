@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 
 use crate::board::Board;
+use crate::clang::Cc;
 use crate::kernel::Kernel;
 use crate::process::{Launch, Outcome};
 
@@ -18,11 +19,14 @@ pub struct Options {
     #[arg(long, default_value = "host", ignore_case = true)]
     board: Board,
     /// Run it inside this kernel instead
-    #[arg(long, ignore_case = true, conflicts_with_all = ["board", "example"])]
+    #[arg(long, ignore_case = true, conflicts_with_all = ["board", "example", "cc"])]
     kernel: Option<Kernel>,
     /// How many cores it gets [default: all of the host's, or four]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     cores: Option<u16>,
+    /// The compiler
+    #[arg(long, default_value = "gcc", ignore_case = true)]
+    cc: Cc,
     /// A setting, such as OMP_SCHEDULE=guided
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     env: Vec<(String, String)>,
@@ -68,7 +72,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     };
     let scratch = tempfile::tempdir()?;
     let program = scratch.path().join("program");
-    toolchain.build(&inputs, &program)?;
+    toolchain.build_with(options.cc, &inputs, &program)?;
     let launch = Launch {
         cores: options.cores.map(usize::from),
         env: options.env.clone(),

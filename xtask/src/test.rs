@@ -73,6 +73,15 @@ pub fn run(options: &Options) -> Result<()> {
             stages.push(Stage::new(name, move || conformance::run(&suite)));
         }
     }
+    if conda || options.stages.names("conformance-llvm") {
+        let suite = conformance::Options::of_llvm();
+        stages.push(Stage::new("conformance-llvm", move || conformance::run(&suite)));
+    }
+    for board in [Board::Host, Board::Riscv64].into_iter().filter(|_| options.full) {
+        let (name, suite) =
+            (format!("conformance-clang-{}", board.name()), conformance::Options::of_clang(board));
+        stages.push(Stage::new(name, move || conformance::run(&suite)));
+    }
     stages.push(Stage::new("emulated", cross::test_emulated));
     stages.push(Stage::new("loom", || loom(sh)));
     if options.full || options.stages.names("conformance-gcc16") {

@@ -35,8 +35,9 @@ fn dependencies_point_one_way() -> Result<()> {
             "bomp" => "bomp-backend ucs-config",
             "bomp-simulation" => "bomp",
             "bomp-omp" => "bomp cycle-timer?",
-            "bomp-gomp" => "bomp bomp-omp",
-            "bomp-libgomp" | "bomp-embed" => "bomp bomp-gomp",
+            "bomp-gomp" | "bomp-kmp" => "bomp bomp-omp",
+            "keel-cli" | "keel-audit" => "keel-objects",
+            "bomp-shared" | "bomp-embed" => "bomp bomp-gomp bomp-kmp",
             _ => "",
         };
         assert_eq!(names.join(" "), expected, "{}", package.name);

@@ -9,8 +9,8 @@
 // console, machine, cpu, linker.
 mod console;
 #[cfg_attr(target_arch = "riscv64", path = "cpu/riscv64.rs")]
-#[cfg_attr(target_arch = "aarch64", path = "cpu/aarch64.rs")]
-#[cfg_attr(target_arch = "arm", path = "cpu/cortex_m.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "cpu/aarch64/mod.rs")]
+#[cfg_attr(target_arch = "arm", path = "cpu/cortex_m/mod.rs")]
 mod cpu;
 mod launch;
 mod libc;

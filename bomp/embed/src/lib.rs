@@ -4,7 +4,7 @@
 
 use core::ffi::{c_int, c_void};
 
-use bomp_gomp as _;
+use {bomp_gomp as _, bomp_kmp as _};
 
 mod failure;
 mod install;

@@ -1,4 +1,4 @@
-/* The OpenMP interface for C and C++, with the types and values that GCC's code expects.
+/* The OpenMP interface for C and C++, with the types and values that GCC and Clang expect.
  * SPDX-License-Identifier: MIT OR Apache-2.0 */
 #ifndef BOMP_OMP_H
 #define BOMP_OMP_H
@@ -28,9 +28,13 @@ typedef struct {
     unsigned opaque[2];
     void *owner;
 } omp_nest_lock_t;
+#ifdef __clang__
+typedef void *omp_depend_t;
+#else
 typedef struct omp_depend_t {
     void *opaque[2];
 } omp_depend_t;
+#endif
 
 /* GCC knows some of these enumerations by their tags. Their largest values fix their sizes. */
 __extension__ typedef enum omp_sched_t {
@@ -310,6 +314,39 @@ int omp_target_memcpy_rect_async(void *to, const void *from, __SIZE_TYPE__ eleme
 void *omp_target_memset(void *memory, int value, __SIZE_TYPE__ length, int device) BOMP_NOTHROW;
 void *omp_target_memset_async(void *memory, int value, __SIZE_TYPE__ length, int device, int count,
                               omp_depend_t *objects BOMP_DEFAULT(0)) BOMP_NOTHROW;
+
+/* Extensions of LLVM's and Intel's runtimes. Only the library for Linux has them. */
+#ifdef __clang__
+typedef void *kmp_affinity_mask_t;
+int kmp_get_blocktime(void) BOMP_NOTHROW;
+int kmp_get_library(void) BOMP_NOTHROW;
+int kmp_get_stacksize(void) BOMP_NOTHROW;
+__SIZE_TYPE__ kmp_get_stacksize_s(void) BOMP_NOTHROW;
+void kmp_set_blocktime(int milliseconds) BOMP_NOTHROW;
+void kmp_set_library(int mode) BOMP_NOTHROW;
+void kmp_set_library_serial(void) BOMP_NOTHROW;
+void kmp_set_library_turnaround(void) BOMP_NOTHROW;
+void kmp_set_library_throughput(void) BOMP_NOTHROW;
+void kmp_set_stacksize(int size) BOMP_NOTHROW;
+void kmp_set_stacksize_s(__SIZE_TYPE__ size) BOMP_NOTHROW;
+void kmp_set_defaults(const char *settings) BOMP_NOTHROW;
+void kmp_set_disp_num_buffers(int count) BOMP_NOTHROW;
+void kmp_set_warnings_on(void) BOMP_NOTHROW;
+void kmp_set_warnings_off(void) BOMP_NOTHROW;
+void *kmp_malloc(__SIZE_TYPE__ size) BOMP_NOTHROW;
+void *kmp_aligned_malloc(__SIZE_TYPE__ size, __SIZE_TYPE__ alignment) BOMP_NOTHROW;
+void *kmp_calloc(__SIZE_TYPE__ count, __SIZE_TYPE__ size) BOMP_NOTHROW;
+void *kmp_realloc(void *memory, __SIZE_TYPE__ size) BOMP_NOTHROW;
+void kmp_free(void *memory) BOMP_NOTHROW;
+void kmp_create_affinity_mask(kmp_affinity_mask_t *mask) BOMP_NOTHROW;
+void kmp_destroy_affinity_mask(kmp_affinity_mask_t *mask) BOMP_NOTHROW;
+int kmp_get_affinity_max_proc(void) BOMP_NOTHROW;
+int kmp_get_affinity(kmp_affinity_mask_t *mask) BOMP_NOTHROW;
+int kmp_set_affinity(kmp_affinity_mask_t *mask) BOMP_NOTHROW;
+int kmp_get_affinity_mask_proc(int processor, kmp_affinity_mask_t *mask) BOMP_NOTHROW;
+int kmp_set_affinity_mask_proc(int processor, kmp_affinity_mask_t *mask) BOMP_NOTHROW;
+int kmp_unset_affinity_mask_proc(int processor, kmp_affinity_mask_t *mask) BOMP_NOTHROW;
+#endif
 
 /* Foreign runtimes, of which there are none. */
 int omp_get_num_interop_properties(omp_interop_t object) BOMP_NOTHROW;

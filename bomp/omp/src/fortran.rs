@@ -85,17 +85,17 @@ unsafe fn lend(result: &mut *const c_char, length: &mut usize, text: *const c_ch
     (*result, *length) = (text, unsafe { c_string(text) }.len());
 }
 
-/// As [`copy_out`], with spaces after the text.
+/// As [`copy_out`], with spaces after the text. The length is right as gfortran's `int` and as Flang's `size_t`.
 ///
 /// # Safety
 ///
 /// The buffer has that size.
-unsafe fn copy_padded(buffer: *mut c_char, size: usize, text: Pieces<'_>) -> c_int {
+unsafe fn copy_padded(buffer: *mut c_char, size: usize, text: Pieces<'_>) -> usize {
     // SAFETY: the copy and the spaces are both within the buffer's `size` bytes.
     unsafe {
         let length = copy_out(buffer, size, text);
         size.checked_sub(length).inspect(|&left| buffer.add(length).write_bytes(b' ', left));
-        length.try_into().unwrap_or(c_int::MAX)
+        length.min(c_int::MAX as usize)
     }
 }
 
@@ -126,11 +126,11 @@ entries! {
     fn omp_set_affinity_format_(format: *const u8, length: usize) { runtime().set_affinity_format(array(format, length)) }
     fn omp_display_affinity_(format: *const u8, length: usize) { routines::display_affinity(here(), array(format, length)) }
 
-    fn omp_get_affinity_format_(buffer: *mut c_char, size: usize) -> c_int {
+    fn omp_get_affinity_format_(buffer: *mut c_char, size: usize) -> usize {
         copy_padded(buffer, size, &|sink| runtime().affinity_format(sink))
     }
 
-    fn omp_capture_affinity_(buffer: *mut c_char, format: *const u8, size: usize, length: usize) -> c_int {
+    fn omp_capture_affinity_(buffer: *mut c_char, format: *const u8, size: usize, length: usize) -> usize {
         copy_padded(buffer, size, &|sink| routines::capture_affinity(here(), array(format, length), sink))
     }
 
@@ -189,6 +189,7 @@ entries! {
 
     // Fortran's nestable lock has only eight bytes.
     fn omp_init_nest_lock_(lock: *mut BoxedNestLock) { lock.write(BoxedNestLock::new(state())) }
+    fn omp_init_nest_lock_with_hint_(lock: *mut BoxedNestLock, _: *const c_int) { omp_init_nest_lock_(lock) }
     fn omp_destroy_nest_lock_(lock: *mut BoxedNestLock) { lock.read().destroy(state()) }
     fn omp_set_nest_lock_(lock: &BoxedNestLock) { omp_set_nest_lock(lock.get()) }
     fn omp_unset_nest_lock_(lock: *const BoxedNestLock) { omp_unset_nest_lock((*lock).get()) }

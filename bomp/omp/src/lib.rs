@@ -16,14 +16,20 @@ mod pinned;
 mod queries;
 mod tasks;
 mod time;
+mod variadic;
 
 /// What the compilers' crates share. It may change in any release, so they pin this one exactly.
 #[doc(hidden)]
 pub mod __private {
+    pub use cfg_if::cfg_if;
+
     pub use crate::device::{DEFAULT_DEVICE, INITIAL_DEVICE, check_device};
     pub use crate::entry::{
         array, c_string, enter_critical, here, known_thread, leave_critical, locking_thread, state,
     };
+    pub use crate::locks::init_small_nest_lock;
     pub use crate::memory::{allocate_variable, free};
+    pub use crate::queries::has_set_schedule;
     pub use crate::tasks::{DependObject, empty_task};
+    pub use crate::variadic::{Arguments, unsupported};
 }

@@ -1,6 +1,8 @@
 //! The routines that read and set control variables.
 
 use core::ffi::{c_int, c_uint};
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 
 use bomp::__private::{routines, runtime};
 use bomp::backend::{Position, Schedule, ScheduleKind, TaskControls};
@@ -9,6 +11,14 @@ use crate::device::check_device;
 use crate::entry::{here, known_thread, state};
 
 const MONOTONIC: c_uint = 1 << 31;
+
+/// A task that has inherited a schedule was made after this was set, so accesses are relaxed.
+static HAS_SET_SCHEDULE: AtomicBool = AtomicBool::new(false);
+
+/// Whether the program has ever called `omp_set_schedule` with what is also the default.
+pub fn has_set_schedule() -> bool {
+    HAS_SET_SCHEDULE.load(Relaxed)
+}
 
 fn controls() -> TaskControls {
     here().controls().task
@@ -72,6 +82,9 @@ entries! {
             4 => (ScheduleKind::Auto, controls().schedule.chunk),
             _ => return,
         };
+        if Schedule::new(kind, chunk) == TaskControls::default().schedule && !has_set_schedule() {
+            HAS_SET_SCHEDULE.store(true, Relaxed);
+        }
         control(|task| {
             task.schedule = Schedule::new(kind, chunk);
             task.schedule.monotonic = code & MONOTONIC != 0;

@@ -24,6 +24,7 @@ mod tasking;
 mod worksharing;
 
 // Layer 1.
+mod attachment;
 #[forbid(unsafe_code)]
 mod console;
 #[forbid(unsafe_code)]
@@ -63,7 +64,7 @@ pub use install::{
 #[doc(hidden)]
 pub mod __private {
     pub use crate::console::{fatal, say, warn};
-    pub use crate::constructs::{cancel, locks, loops, parallel, routines, task, teams};
+    pub use crate::constructs::{cancel, locks, loops, parallel, reduction, routines, task, teams};
     pub use crate::controls::Controls;
     #[cfg(feature = "events")]
     pub use crate::events::{Activity, Event, attach};
@@ -76,9 +77,10 @@ pub mod __private {
     };
     pub use crate::region::{League, Member, Region, ThreadRecord};
     pub use crate::runtime::Runtime;
+    pub use crate::settings::{block_time_of_policy, policy_of_block_time};
     pub use crate::tasking::{
         Access, Body, Clauses, Closure, Dependences, Grain, NewTask, ReductionOps, Reductions,
         split,
     };
-    pub use crate::worksharing::{Chunk, Loop, Order, SharedMemory, Space};
+    pub use crate::worksharing::{Chunk, Loop, Order, Posts, SharedMemory, Space};
 }

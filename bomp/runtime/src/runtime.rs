@@ -2,6 +2,7 @@
 
 use core::cell::UnsafeCell;
 
+use bomp_backend::__private::Once;
 use bomp_backend::__private::Text;
 use bomp_backend::__private::sync::{AtomicBool, AtomicU32, Relaxed};
 use bomp_backend::{Lock, Refusal, State};
@@ -21,6 +22,8 @@ pub struct Runtime {
     format: UnsafeCell<Option<Buffer<u8>>>,
     registry: Registry,
     pub(crate) critical_mutexes: CriticalMutexes,
+    /// What shows the calling thread for `OMP_DISPLAY_AFFINITY`, if a front end has a way of its own.
+    pub(crate) affinity_display: Once<fn()>,
     // These guard no data.
     has_warned: AtomicBool,
     numbered_threads: AtomicU32,
@@ -38,6 +41,7 @@ impl Runtime {
             options,
             registry: Registry::new(state),
             critical_mutexes: CriticalMutexes::new(state),
+            affinity_display: Once::new(),
             has_warned: AtomicBool::new(false),
             numbered_threads: AtomicU32::new(0),
         }
@@ -87,6 +91,11 @@ impl Runtime {
         let mut copy = Buffer::new(self.state);
         or_abort(self.state, || copy.extend(format).ok());
         self.with_format(|format| *format = Some(copy));
+    }
+
+    /// Has `OMP_DISPLAY_AFFINITY` call `display` from now on, and in teams of one thread too.
+    pub fn display_affinity_by(&self, display: fn()) {
+        self.affinity_display.get_or_init(self.state.backend(), || display);
     }
 
     /// Lends out that format.

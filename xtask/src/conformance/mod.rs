@@ -1,20 +1,24 @@
-//! `cargo xtask conformance`: GCC's own tests of libgomp, on Keel.
+//! `cargo xtask conformance`: GCC's own tests of libgomp and LLVM's of libomp, on Keel.
 
 mod directives;
 mod kernel;
+mod lit;
+mod llvm;
 mod runner;
 mod suite;
+mod verdict;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
 
 use anyhow::{Result, ensure};
-use runner::{Runner, Verdict};
+use runner::Runner;
 use suite::{Gcc, Language, Test};
+use verdict::Verdict;
 
 use crate::board::Board;
+use crate::clang::Cc;
 use crate::kernel::Kernel;
 
 /// Of the suites that are sampled, one test in so many is run.
@@ -27,18 +31,24 @@ pub struct Options {
     #[arg(long, default_value = "host", ignore_case = true)]
     board: Board,
     /// Run the C tests inside this kernel instead
-    #[arg(long, ignore_case = true, conflicts_with_all = ["board", "gcc", "peer"])]
+    #[arg(long, ignore_case = true, conflicts_with_all = ["board", "gcc", "peer", "cc", "llvm"])]
     kernel: Option<Kernel>,
     /// The release of GCC whose tests and compilers to use
     #[arg(long, default_value = "12", conflicts_with = "board")]
     gcc: Gcc,
+    /// Run LLVM 22's tests instead, with Clang
+    #[arg(long, conflicts_with_all = ["board", "gcc", "cc"])]
+    llvm: bool,
+    /// The compilers to build GCC 12's tests with
+    #[arg(long, default_value = "gcc", ignore_case = true, conflicts_with = "gcc")]
+    cc: Cc,
     /// Only this language
     #[arg(long, ignore_case = true)]
     language: Option<Language>,
-    /// Run a fixed sample, but for the C tests on the host
+    /// Run a fixed sample, but for GCC's C tests on the host
     #[arg(long)]
     sample: bool,
-    /// Run them on that release's own libgomp instead
+    /// Run them on the compiler's own runtime instead
     #[arg(long, conflicts_with = "board")]
     peer: bool,
     /// Only tests whose names contain one of these
@@ -53,6 +63,8 @@ impl Options {
             board,
             kernel: None,
             gcc: Gcc::V12,
+            llvm: false,
+            cc: Cc::Gcc,
             language: None,
             sample,
             peer: false,
@@ -65,20 +77,32 @@ impl Options {
         Self { kernel: Some(kernel), ..Self::of(Board::Host, sample) }
     }
 
+    /// The sample of LLVM's tests, which needs no Fortran compiler.
+    pub(crate) fn of_llvm() -> Self {
+        Self { llvm: true, ..Self::of(Board::Host, true) }
+    }
+
+    /// The sample of GCC's C tests, built by Clang.
+    pub(crate) fn of_clang(board: Board) -> Self {
+        Self { cc: Cc::Clang, language: Some(Language::C), ..Self::of(board, true) }
+    }
+
     /// All the tests of GCC 16.
     pub(crate) fn of_gcc_16() -> Self {
         Self { gcc: Gcc::V16, ..Self::of(Board::Host, false) }
     }
 }
 
-fn choose(options: &Options, libgomp: &Path) -> Result<Vec<Test>> {
+fn choose(options: &Options, list: impl Fn(Language) -> Result<Vec<Test>>) -> Result<Vec<Test>> {
     let mut tests = Vec::new();
     for language in [Language::C, Language::Cxx, Language::Fortran] {
         let (is_host, is_c) =
             (options.board == Board::Host && options.kernel.is_none(), language == Language::C);
         if (is_host || is_c) && options.language.is_none_or(|only| only == language) {
-            let step = if options.sample && !(is_host && is_c) { SAMPLE } else { 1 };
-            tests.extend(suite::list(libgomp, language)?.into_iter().step_by(step));
+            let is_whole = is_host && is_c && options.cc == Cc::Gcc && !options.llvm;
+            let step = if options.sample && !is_whole { SAMPLE } else { 1 };
+            let first = if options.sample && options.llvm { SAMPLE - 1 } else { 0 };
+            tests.extend(list(language)?.into_iter().skip(first).step_by(step));
         }
     }
     let filters = &options.filters;
@@ -89,20 +113,29 @@ fn choose(options: &Options, libgomp: &Path) -> Result<Vec<Test>> {
 
 /// Runs the tests, and prints each that is skipped or fails.
 pub fn run(options: &Options) -> Result<()> {
-    let libgomp = suite::unpack(options.gcc)?;
-    let tests = choose(options, &libgomp)?;
     let prepare =
         || options.kernel.map_or_else(|| options.board.prepare(), |kernel| kernel.prepare(None));
-    let keel = (!options.peer).then(prepare).transpose()?;
-    let runner = Runner::new(options.gcc, libgomp, keel, &tests)?;
+    let keel = || (!options.peer).then(prepare).transpose();
+    if options.llvm {
+        let suite = llvm::unpack()?;
+        let tests = choose(options, |language| llvm::list(&suite, language))?;
+        let runner = llvm::Runner::new(suite, keel()?, &tests)?;
+        return judge_all(&tests, &|test| runner.judge(test));
+    }
+    let libgomp = suite::unpack(options.gcc)?;
+    let tests = choose(options, |language| suite::list(&libgomp, language))?;
+    let runner = Runner::new(options.gcc, options.cc, libgomp, keel()?, &tests)?;
+    judge_all(&tests, &|test| runner.judge(test))
+}
 
+fn judge_all(tests: &[Test], judge: &(dyn Fn(&Test) -> Result<Verdict> + Sync)) -> Result<()> {
     let (queue, counts) = (Mutex::new(tests.iter().enumerate()), Mutex::new(BTreeMap::new()));
     let work = || {
         while let Some((index, test)) = { queue.lock().expect("no thread panics").next() } {
             if index % 100 == 0 {
                 eprintln!("test {} of {}", index + 1, tests.len());
             }
-            let kind = match runner.judge(test).unwrap_or_else(|e| Verdict::Failed(e.to_string())) {
+            let kind = match judge(test).unwrap_or_else(|e| Verdict::Failed(e.to_string())) {
                 Verdict::Passed => 0,
                 Verdict::Failed(cause) => (println!("FAILED {}: {cause}", test.name), 1).1,
                 Verdict::Skipped(reason) => (println!("skipped {}: {reason}", test.name), 2).1,

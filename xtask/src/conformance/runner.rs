@@ -11,20 +11,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::directives::{Recipe, Target};
+use super::llvm::{Libomp, check_library};
 use super::suite::{Gcc, Language, Test};
+use super::verdict::{Skips, Verdict};
 use crate::board::{Board, Toolchain};
-use crate::dist::SONAME;
+use crate::clang::{Cc, llvm_driver};
 use crate::process::{Launch, Outcome, read};
-use crate::workspace::{read_toml, root};
-
-/// By board or release, and then by reason: the tests that are left out for it.
-type Skips = BTreeMap<String, BTreeMap<String, Vec<String>>>;
-
-pub(super) enum Verdict {
-    Passed,
-    Failed(String),
-    Skipped(String),
-}
+use crate::workspace::root;
 
 struct Compiler {
     driver: String,
@@ -36,12 +29,14 @@ struct Compiler {
 #[derive(Clone, Copy)]
 enum Runtime<'a> {
     Keel(&'a Toolchain),
-    Libgomp,
+    /// The compiler's own.
+    Peer,
 }
 
 pub(super) struct Runner {
     gcc: Gcc,
-    /// Absent if libgomp itself is on trial.
+    cc: Cc,
+    /// Absent if the peer itself is on trial.
     keel: Option<Toolchain>,
     peer: Toolchain,
     compilers: BTreeMap<&'static str, Compiler>,
@@ -56,22 +51,40 @@ impl Runner {
     /// Provides the compilers that the tests need.
     pub(super) fn new(
         gcc: Gcc,
+        cc: Cc,
         sources: PathBuf,
         keel: Option<Toolchain>,
         tests: &[Test],
     ) -> Result<Self> {
-        let (peer, mut compilers) = (gcc.libgomp()?, BTreeMap::new());
+        let libomp = (cc == Cc::Clang).then(Libomp::provide).transpose()?;
+        let peer =
+            libomp.as_ref().map_or_else(|| gcc.libgomp(), |own| Ok(own.toolchain.clone()))?;
+        let mut compilers = BTreeMap::new();
         for test in tests {
             if let Entry::Vacant(entry) = compilers.entry(test.language.name()) {
-                let (driver, flags) = gcc.driver(test.language)?;
-                let version =
-                    read(keel.as_ref().unwrap_or(&peer).compiler(&driver).arg("--version"))?;
+                let (driver, flags, mut command) = match &libomp {
+                    Some(libomp) => {
+                        let command =
+                            llvm_driver(["clang", "clang++", "flang"][test.language as usize])?;
+                        (
+                            command.get_program().display().to_string(),
+                            libomp.flags.to_vec(),
+                            command,
+                        )
+                    }
+                    None => {
+                        let (driver, flags) = gcc.driver(test.language)?;
+                        let command = keel.as_ref().unwrap_or(&peer).compiler(&driver);
+                        (driver, flags, command)
+                    }
+                };
+                let version = read(command.arg("--version"))?;
                 entry.insert(Compiler { driver, flags, version });
             }
         }
         fs::create_dir_all(sources.with_file_name("built"))?;
         let header = fs::read_to_string(root().join("bomp/omp/include/omp.h"))?;
-        Ok(Self { gcc, keel, peer, compilers, sources, skips: read_toml("ci/skips.toml")?, header })
+        Ok(Self { gcc, cc, keel, peer, compilers, sources, skips: Skips::load()?, header })
     }
 
     fn board(&self) -> Board {
@@ -95,12 +108,9 @@ impl Runner {
         facts
     }
 
-    /// Why a test is in one of these tables. They do not apply to libgomp itself.
+    /// Why a test is in one of these tables. They do not apply to the peer itself.
     fn listed_reason(&self, test: &Test, tables: &[&str]) -> Option<&String> {
-        self.keel.as_ref()?;
-        let mut reasons = tables.iter().filter_map(|&table| self.skips.get(table)).flatten();
-        let is_listed = |name: &String| test.name.ends_with(&format!("/{name}"));
-        reasons.find(|(_, names)| names.iter().any(is_listed)).map(|(reason, _)| reason)
+        self.keel.as_ref().and_then(|_| self.skips.reason(&test.name, tables))
     }
 
     /// Compiles a test unless that has been done: to a program on the host, and else to an object.
@@ -116,19 +126,31 @@ impl Runner {
         // One build of those serves both runtimes.
         let is_portable = test.language != Language::Fortran
             && !String::from_utf8_lossy(&fs::read(&test.source)?).contains("_t_max__");
-        let (mut command, header) = match runtime {
-            Runtime::Keel(keel) if is_portable => (keel.compiler(driver), &*self.header),
+        // So does one by Clang for the host, which is a build for libomp.
+        let is_host = self.toolchain(runtime).board() == Board::Host;
+        let (mut command, header) = match (runtime, self.cc) {
+            (Runtime::Keel(keel), Cc::Gcc) if is_portable => (keel.compiler(driver), &*self.header),
+            (Runtime::Keel(keel), Cc::Clang) if !is_host => (keel.clang()?, &*self.header),
             _ => (Command::new(driver), ""),
         };
-        command.args(header.is_empty().then_some("-fopenmp")).args(flags);
-        command.args(["-w", "-foffload=disable"]).args(&recipe.flags).arg("-I").arg(&self.sources);
-        command
-            .args((self.board() != Board::Host).then(|| format!("-B{}", self.sources.display())));
+        command.args(header.is_empty().then_some("-fopenmp")).args(flags).arg("-w");
+        command.args(match (self.cc, test.language) {
+            (Cc::Gcc, _) => &["-foffload=disable"][..],
+            (Cc::Clang, Language::C) => {
+                &["-std=gnu17", "-Wno-implicit-function-declaration", "-Wno-implicit-int"]
+            }
+            (Cc::Clang, _) => &[],
+        });
+        command.args(&recipe.flags).arg("-I").arg(&self.sources);
+        command.args((!is_host).then(|| format!("-B{}", self.sources.display())));
         command.arg("-I").arg(self.sources.with_file_name("include")).arg(&test.source);
         command.args(recipe.sources.iter().map(|name| test.source.with_file_name(name)));
-        command.args(match self.board() {
-            Board::Host => &["-lm", "-latomic"][..],
-            _ => &["-fno-lto", "-r", "-nostdlib", "-T/dev/null", "-Wl,--no-gc-sections"],
+        command.args(match (is_host, self.cc) {
+            (true, _) => &["-lm", "-latomic"][..],
+            (false, Cc::Clang) => &["-fno-lto", "-c"],
+            (false, Cc::Gcc) => {
+                &["-fno-lto", "-r", "-nostdlib", "-T/dev/null", "-Wl,--no-gc-sections"]
+            }
         });
         let mut hasher = DefaultHasher::new();
         // The path of the checkout makes no difference to the result.
@@ -145,15 +167,19 @@ impl Runner {
         Ok(built)
     }
 
-    fn execute(&self, test: &Test, recipe: &Recipe, runtime: Runtime<'_>) -> Result<()> {
-        let toolchain = match runtime {
+    fn toolchain<'a>(&'a self, runtime: Runtime<'a>) -> &'a Toolchain {
+        match runtime {
             Runtime::Keel(keel) => keel,
-            Runtime::Libgomp => &self.peer,
-        };
+            Runtime::Peer => &self.peer,
+        }
+    }
+
+    fn execute(&self, test: &Test, recipe: &Recipe, runtime: Runtime<'_>) -> Result<()> {
+        let toolchain = self.toolchain(runtime);
         let scratch = tempfile::tempdir()?;
         let mut program = self.compile(test, recipe, runtime, scratch.path())?;
         let mut teams = vec![None, Some(4)];
-        if self.board() != Board::Host {
+        if toolchain.board() != Board::Host {
             let object = std::mem::replace(&mut program, scratch.path().join("test"));
             toolchain.build(&[object], &program)?;
             teams.pop();
@@ -166,7 +192,7 @@ impl Runner {
             let launch = Launch {
                 cores,
                 env: recipe.env.clone(),
-                timeout: Duration::from_secs(150),
+                timeout: Duration::from_secs(if self.cc == Cc::Gcc { 150 } else { 60 }),
                 directory: Some(scratch.path().into()),
                 ..Launch::default()
             };
@@ -198,42 +224,34 @@ impl Runner {
             Err(reason) => return Ok(Verdict::Skipped(reason.to_string())),
         };
         let kind = if self.board() == Board::Host { "host" } else { "boards" };
+        let compiler = if self.cc == Cc::Clang { "clang" } else { self.gcc.name() };
+        let both = format!("{compiler}-{kind}");
         if let Some(reason) =
-            self.listed_reason(test, &["all", kind, self.board().name(), self.gcc.name()])
+            self.listed_reason(test, &["all", kind, self.board().name(), compiler, &both])
         {
             return Ok(Verdict::Skipped(reason.clone()));
         }
         let mut success = Verdict::Passed;
-        if let Some(reason) = self.listed_reason(test, &[&format!("{}-output", self.gcc.name())]) {
+        if let Some(reason) = self.listed_reason(test, &[&format!("{compiler}-output")]) {
             recipe.output.clear();
             success = Verdict::Skipped(format!("{reason}; it runs, and its exit status is right"));
         }
-        let runtime = self.keel.as_ref().map_or(Runtime::Libgomp, Runtime::Keel);
+        let runtime = self.keel.as_ref().map_or(Runtime::Peer, Runtime::Keel);
         let Err(error) = self.execute(test, &recipe, runtime) else { return Ok(success) };
         if let Some(need) = super::kernel::unmet_need(self.board(), &error.to_string()) {
             return Ok(Verdict::Skipped(need));
         }
-        // The compilers and the tests of GCC 16 come from two places, and need not quite agree.
-        if self.gcc == Gcc::V16
+        // Only GCC 12 comes from the same place as its tests. Other compilers need not agree with them.
+        if (self.gcc == Gcc::V16 || self.cc == Cc::Clang)
             && self.keel.is_some()
-            && let Err(theirs) = self.execute(test, &recipe, Runtime::Libgomp)
+            && let Err(theirs) = self.execute(test, &recipe, Runtime::Peer)
         {
             let theirs = theirs.to_string();
             let cause = theirs.lines().next().filter(|line| line.starts_with("with "));
             let cause = cause.unwrap_or("it cannot be built or started");
-            return Ok(Verdict::Skipped(format!("it fails on libgomp 16 too: {cause}")));
+            let peer = if self.cc == Cc::Clang { "libomp" } else { "libgomp 16" };
+            return Ok(Verdict::Skipped(format!("it fails on {peer} too: {cause}")));
         }
         Ok(Verdict::Failed(format!("{error:#}")))
     }
-}
-
-/// Makes sure that no run path of a program's own leads it to another library than the one on trial.
-fn check_library(toolchain: &Toolchain, program: &Path) -> Result<()> {
-    let Some(directory) = toolchain.library_directory() else { return Ok(()) };
-    let mut trace = Command::new(program);
-    let loaded = read(trace.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_LIBRARY_PATH", directory))?;
-    let wanted = format!("=> {} ", directory.join(SONAME).display());
-    let other = loaded.lines().find(|line| line.contains(SONAME) && !line.contains(&wanted));
-    ensure!(other.is_none(), "it would load {}", other.unwrap_or_default().trim());
-    Ok(())
 }

@@ -124,17 +124,28 @@ pub(super) fn unpack(gcc: Gcc) -> Result<PathBuf> {
 
 /// The tests of a language, in order of their names.
 pub(super) fn list(libgomp: &Path, language: Language) -> Result<Vec<Test>> {
-    let (sh, mut tests) = (shell()?, Vec::new());
+    let mut tests = Vec::new();
     for (directory, extensions) in language.places() {
-        let top = libgomp.join("testsuite");
-        let mut pending = vec![top.join(directory)];
-        while let Some(source) = pending.pop() {
-            if source.is_dir() {
-                pending.extend(sh.read_dir(&source)?);
-            } else if source.extension().is_some_and(|own| extensions.iter().any(|e| own == *e)) {
-                let name = format!("{}:{}", language.name(), source.strip_prefix(&top)?.display());
-                tests.push(Test { language, name, source });
-            }
+        tests.extend(files_under(&libgomp.join("testsuite"), directory, extensions, language)?);
+    }
+    tests.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(tests)
+}
+
+/// The files with these extensions in a directory of a suite, at any depth.
+pub(super) fn files_under(
+    top: &Path,
+    directory: &str,
+    extensions: &[&str],
+    language: Language,
+) -> Result<Vec<Test>> {
+    let (sh, mut tests, mut pending) = (shell()?, Vec::new(), vec![top.join(directory)]);
+    while let Some(source) = pending.pop() {
+        if source.is_dir() {
+            pending.extend(sh.read_dir(&source)?);
+        } else if source.extension().is_some_and(|own| extensions.iter().any(|e| own == *e)) {
+            let name = format!("{}:{}", language.name(), source.strip_prefix(top)?.display());
+            tests.push(Test { language, name, source });
         }
     }
     tests.sort_by(|a, b| a.name.cmp(&b.name));

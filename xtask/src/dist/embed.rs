@@ -11,7 +11,7 @@ use crate::sysroot;
 use crate::workspace::{lock, shell, target_dir, write_if_changed};
 
 /// The prefixes of the only symbols that the library leaves global.
-const EXPORTS: [&str; 3] = ["GOMP_", "omp_", "bomp_"];
+const EXPORTS: [&str; 5] = ["GOMP_", "__kmpc_", ".gomp_critical_user_", "omp_", "bomp_"];
 
 /// Builds the library for a Rust target or else the host, with its headers and the files by which
 /// CMake and pkg-config find it, and returns its path.

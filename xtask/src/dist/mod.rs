@@ -1,22 +1,21 @@
 //! `cargo xtask dist`: what C programs and their owners need, in `target/dist`.
 
+mod command;
 mod embed;
+mod link;
+mod shared;
 mod tree;
-
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
+pub use command::{auditor, keel};
 pub use embed::libbomp;
+pub use link::code_size;
+pub use shared::{OTHER_NAMES, SONAME, for_musl, libgomp};
+use tree::build;
 pub use tree::directory;
-use tree::headers;
-use xshell::{Shell, cmd};
 
-use crate::workspace::{lock, shell, target_dir};
-
-/// The drop-in's file name and soname.
-pub const SONAME: &str = "libgomp.so.1";
+use crate::workspace::shell;
 
 /// The options of `cargo xtask dist`.
 #[derive(clap::Args, Debug)]
@@ -34,10 +33,14 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
-    /// libgomp.so.1, omp.h and the pkg-config file
+    /// The library for Linux under all its names, omp.h, and the pkg-config and CMake files
     Libgomp,
+    /// That library for musl, in lib/musl; it is built only if it is named
+    Musl,
     /// libbomp.a, bomp.h and omp.h
     Libbomp,
+    /// The keel command, and the library that it runs programs on
+    Keel,
     /// The pstat-top program
     PstatTop,
 }
@@ -52,6 +55,12 @@ pub fn run(options: &Options) -> Result<()> {
     if wanted(Part::Libgomp) {
         libgomp()?;
     }
+    if wanted(Part::Keel) {
+        keel()?;
+    }
+    if only == Some(Part::Musl) {
+        for_musl()?;
+    }
     if wanted(Part::PstatTop) {
         let sh = shell()?;
         let program = build(&sh, "pstat-top", "release")?.join("pstat-top");
@@ -59,63 +68,4 @@ pub fn run(options: &Options) -> Result<()> {
     }
     eprintln!("built {}", directory().display());
     Ok(())
-}
-
-/// Builds a package and returns the directory of its files. Cargo has a build directory of its
-/// own for this, as it would put those of the profile `dist` in `target/dist`.
-fn build(sh: &Shell, package: &str, profile: &str) -> Result<PathBuf> {
-    let ship = target_dir().join("ship");
-    cmd!(sh, "cargo build --package {package} --profile {profile} --target-dir {ship}")
-        .quiet()
-        .run()?;
-    Ok(ship.join(profile))
-}
-
-/// Builds the drop-in with its header, and returns the directory that holds the library.
-pub fn libgomp() -> Result<PathBuf> {
-    let sh = shell()?;
-    let lib = directory().join("lib");
-    let _lock = lock(&lib)?;
-    let archive = build(&sh, "bomp-libgomp", "dist")?.join("libbomp_libgomp.a");
-    link(&sh, &archive, &lib)?;
-    let for_linkers = lib.join("libgomp.so");
-    if !for_linkers.is_symlink() {
-        symlink(SONAME, for_linkers)?;
-    }
-    sh.write_file(lib.join("pkgconfig/keel-gomp.pc"), pkg_config())?;
-    headers(&sh)?;
-    Ok(lib)
-}
-
-/// Turns the static library into a shared one. Rust cannot version the symbols of a `cdylib`.
-fn link(sh: &Shell, archive: &Path, lib: &Path) -> Result<()> {
-    // Renamed into place, so that programs that are running keep their copy.
-    let partial = archive.with_file_name(SONAME);
-    cmd!(
-        sh,
-        "cc -shared -o {partial} -Wl,--whole-archive {archive} -Wl,--no-whole-archive
-            -Wl,-soname,{SONAME} -Wl,--version-script=bomp/libgomp/libgomp.map
-            -Wl,--gc-sections,--as-needed,--strip-debug,-Bsymbolic
-            -Wl,-z,nodelete,-z,defs,-z,now,-z,relro,-z,noexecstack -pthread"
-    )
-    .quiet()
-    .run()?;
-    Ok(std::fs::rename(partial, lib.join(SONAME))?)
-}
-
-/// Paths are relative to the file, so that the directory can be moved.
-fn pkg_config() -> String {
-    let version = env!("CARGO_PKG_VERSION");
-    format!(
-        "prefix=${{pcfiledir}}/../..
-libdir=${{prefix}}/lib
-includedir=${{prefix}}/include
-
-Name: keel-gomp
-Description: Keel's OpenMP runtime, with the ABI of libgomp
-Version: {version}
-Cflags: -fopenmp -I${{includedir}}
-Libs: -L${{libdir}} -Wl,-rpath,${{libdir}} -lgomp
-"
-    )
 }

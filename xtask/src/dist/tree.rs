@@ -3,13 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 use crate::workspace::{lock, target_dir};
 
 /// `target/dist`.
 pub fn directory() -> PathBuf {
     target_dir().join("dist")
+}
+
+/// Builds a package and returns the directory of its files. Cargo has a build directory of its
+/// own for this, as it would put those of the profile `dist` in `target/dist`.
+pub(super) fn build(sh: &Shell, package: &str, profile: &str) -> Result<PathBuf> {
+    let ship = target_dir().join("ship");
+    cmd!(sh, "cargo build --package {package} --profile {profile} --target-dir {ship}")
+        .quiet()
+        .run()?;
+    Ok(ship.join(profile))
 }
 
 /// Copies the headers into it.

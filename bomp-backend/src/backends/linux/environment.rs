@@ -9,7 +9,7 @@ use core::ptr;
 use crate::Backend;
 use crate::sync::Once;
 
-const PREFIXES: [&[u8]; 3] = [b"OMP_", b"GOMP_", b"BOMP_"];
+const PREFIXES: [&[u8]; 4] = [b"OMP_", b"GOMP_", b"KMP_", b"BOMP_"];
 
 /// `NAME=value` for each setting, with a zero after it.
 static AT_LOAD: Once<&'static [u8]> = Once::new();

@@ -5,7 +5,7 @@ use core::ptr::NonNull;
 
 use crate::events::{Activity, Event, during, raise};
 use crate::region::{self, Member};
-use crate::worksharing::{Chunk, Lanes, Loop, Order, SharedMemory};
+use crate::worksharing::{Chunk, Lanes, Loop, Order, Posts, SharedMemory};
 
 /// Enters a loop. Every thread of the team gives the same one.
 #[inline]
@@ -50,6 +50,13 @@ pub fn end(member: &Member) {
     raise(Event::End(Activity::Loop));
 }
 
+/// As [`end`], for a caller that does not know whether its loop is one that began here.
+pub fn end_if_begun(member: &Member) {
+    if member.worksharing.is_in_loop() {
+        end(member);
+    }
+}
+
 /// Runs the thread's part of an `auto` loop that is the whole of its region.
 #[inline]
 pub(crate) fn run_in_lanes(member: &Member, lanes: &Lanes, chunks: usize, body: impl FnMut(usize)) {
@@ -77,6 +84,30 @@ pub fn post_iteration(member: &Member, indices: &dyn Fn(usize) -> u64) {
 /// Waits for an earlier iteration of a doacross loop.
 pub fn wait_for_iteration(member: &Member, indices: &dyn Fn(usize) -> u64) {
     member.worksharing.wait_for_iteration(indices);
+}
+
+/// Prepares for a doacross loop of any schedule, whose iterations are known by their numbers. `None` is
+/// more than can be counted, and ends the program.
+pub fn begin_posts(member: &Member, iterations: Option<usize>) -> Posts {
+    member.worksharing.begin_posts(iterations)
+}
+
+/// Says that an iteration of such a loop has done what others wait for.
+pub fn post(member: &Member, posts: &Posts, iteration: usize) {
+    member.worksharing.post(posts, iteration);
+}
+
+/// Waits for that.
+pub fn wait_for_post(member: &Member, posts: &Posts, iteration: usize) {
+    member.worksharing.wait_for_post(posts, iteration);
+}
+
+/// # Safety
+///
+/// The member began them, in the present region.
+pub unsafe fn end_posts(member: &Member, posts: Posts) {
+    // SAFETY: the condition is the same.
+    unsafe { member.worksharing.end_posts(posts) };
 }
 
 /// Zeroed memory that is the same for all threads, until they end the loop that comes next.

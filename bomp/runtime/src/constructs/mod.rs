@@ -7,6 +7,7 @@ pub mod cancel;
 pub mod locks;
 pub mod loops;
 pub mod parallel;
+pub mod reduction;
 pub mod routines;
 pub mod task;
 pub mod teams;

@@ -76,3 +76,8 @@ pub fn single_or_receive(member: &Member) -> Option<*mut c_void> {
 pub fn broadcast(member: &Member, data: *mut c_void) {
     member.worksharing.broadcast(data);
 }
+
+/// `copyprivate` after a plain [`single`]. One thread has a pointer, and all return it.
+pub fn share(member: &Member, own: Option<*mut c_void>) -> *mut c_void {
+    member.worksharing.share(own)
+}

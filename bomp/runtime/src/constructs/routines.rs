@@ -2,9 +2,12 @@
 
 use core::ops::Range;
 
+use bomp_backend::Schedule;
+
 use crate::controls::Controls;
 use crate::region::{self, Member};
 pub use crate::region::{capture_affinity, display_affinity};
+use crate::settings::apply_late;
 
 /// Changes the running task's control variables.
 pub fn control(member: &Member, change: impl FnOnce(&mut Controls)) {
@@ -13,6 +16,17 @@ pub fn control(member: &Member, change: impl FnOnce(&mut Controls)) {
     member
         .tasking
         .set_controls((controls != member.team.region.controls.get()).then_some(controls));
+}
+
+/// Takes a setting as `NAME=value`, if it is one that can still change.
+pub fn apply_setting(member: &Member, setting: &str) {
+    control(member, |controls| apply_late(member.state(), setting, &mut controls.task));
+}
+
+/// `OMP_SCHEDULE` if it was set, and whether it had a modifier.
+#[inline]
+pub fn schedule_setting(member: &Member) -> Option<(Schedule, bool)> {
+    member.runtime().options.schedule
 }
 
 /// Whether the running task is an explicit one.

@@ -94,6 +94,16 @@ pub unsafe fn submit(member: &Member, task: NewTask, clauses: &Clauses<'_>) {
     unsafe { member.tasking.submit(task, clauses) };
 }
 
+/// Frees a task that has been allocated and will not be submitted.
+///
+/// # Safety
+///
+/// A member of the caller's team allocated it in the present region, and its event is not in use.
+#[inline]
+pub unsafe fn discard(member: &Member, task: NewTask) {
+    member.tasking.discard(task);
+}
+
 /// Begins an undeferred task, whose body the caller then calls itself before [`end_undeferred`].
 pub fn begin_undeferred(member: &Member, is_final: bool) {
     raise(Event::TaskCreate);

@@ -69,7 +69,7 @@ impl Allocator {
                 (6, _) => other = value,
                 (7, 0 | 1 | DEFAULT) => is_pinned = value == 1,
                 // Hints, access and partitions make no difference to one heap.
-                (1, 3..=6 | DEFAULT) | (3, 7..=10 | DEFAULT) | (8, 15..=18 | DEFAULT) => {}
+                (1, 3..=6 | DEFAULT) | (3, 7..=10 | 19 | DEFAULT) | (8, 15..=18 | DEFAULT) => {}
                 _ => return None,
             }
         }
@@ -123,8 +123,8 @@ impl Allocators {
         traits: &[AllocatorTrait],
         pinned: PinnedHeap,
     ) -> Option<usize> {
-        // The five of `omp_memspace_handle_t`, and `ompx_gnu_managed_mem_space`.
-        let is_known = matches!(space, 0..5 | 200);
+        // The five of `omp_memspace_handle_t`, and `ompx_gnu_managed_mem_space`; and LLVM's own numbers.
+        let is_known = matches!(space, 0..=5 | 99..=102 | 200);
         let allocator = Allocator::new(&mut traits.iter().copied())
             .filter(|allocator| is_known && (pinned.is_some() || !allocator.is_pinned))?;
         Some(self.state.boxed(|_| allocator)?.as_ptr().expose_provenance())

@@ -5,6 +5,7 @@ use bomp_backend::__private::model;
 use super::harness::{Context, region, region_with};
 use crate::constructs::cancel::{self, Construct};
 use crate::constructs::parallel::barrier;
+use crate::constructs::reduction;
 use crate::region::Member;
 
 fn trade(member: &'static Member, context: Context) {
@@ -59,4 +60,25 @@ fn loom_cancellation_of_a_loop_shows_what_came_before_and_ends_with_the_loop() {
             assert!(barrier(member) && !cancel::is_active(member, Construct::Loop));
         });
     });
+}
+
+/// Each member adds its children's numbers to its own, and then changes that.
+fn reduce(member: &'static Member, context: Context) {
+    let own = member.index();
+    context.bump(own);
+    let add = |other: *mut core::ffi::c_void| {
+        (0..context.get(other.addr() as u32 - 1)).for_each(|_| _ = context.bump(own));
+    };
+    reduction::combine(member, core::ptr::without_provenance_mut(own as usize + 1), false, &add);
+    context.bump(own);
+}
+
+#[test]
+fn loom_a_reduction_uses_each_copy_after_it_is_written_and_before_it_is_reused() {
+    model([2, 2], |state| assert_eq!(region(state, 2, reduce), [3, 2, 0, 0]));
+}
+
+#[test]
+fn loom_a_reduction_passes_through_an_inner_node() {
+    model([0, 0], |state| assert_eq!(region(state, 4, reduce), [5, 3, 2, 2]));
 }

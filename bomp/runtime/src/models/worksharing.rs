@@ -115,3 +115,22 @@ fn loom_copyprivate_shows_all_threads_what_one_wrote() {
         assert_eq!(numbers, [0, 2, 0, 0]);
     });
 }
+
+#[test]
+fn loom_a_post_shows_what_its_iteration_did() {
+    model([2, 2], |state| {
+        let numbers = region(state, 2, |member, context| {
+            let posts = loops::begin_posts(member, Some(2));
+            if member.index() == 0 {
+                loops::wait_for_post(member, &posts, 1);
+            }
+            context.bump(0);
+            if member.index() == 1 {
+                loops::post(member, &posts, 1);
+            }
+            // SAFETY: this member has just begun them.
+            unsafe { loops::end_posts(member, posts) };
+        });
+        assert_eq!(numbers, [2, 0, 0, 0]);
+    });
+}

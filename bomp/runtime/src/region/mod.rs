@@ -3,6 +3,7 @@
 mod cancellation;
 mod describe;
 mod fork;
+mod gather;
 mod initial;
 mod league;
 mod placement;
@@ -14,6 +15,7 @@ mod team;
 pub use describe::{capture_affinity, display_affinity};
 pub use fork::Region;
 pub(crate) use fork::{begin_loop, fork, join};
+pub(crate) use gather::gather;
 pub(crate) use initial::{InitialThreads, end_initial_task, run_initial};
 pub use league::League;
 pub(crate) use placement::PLACEMENT;

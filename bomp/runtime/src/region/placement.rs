@@ -27,10 +27,14 @@ fn on_entry(member: &Member) {
             runtime.processors_of(own.place()),
         );
     }
-    if runtime.options.display_affinity && member.size() > 1 {
+    if runtime.options.display_affinity {
+        let own_way = runtime.affinity_display.get();
+        if member.size() == 1 && own_way.is_none() {
+            return;
+        }
         let now = Some((member.position().level, member.size(), place(member)));
         if thread.shown.replace(now) != now {
-            display_affinity(member, &[]);
+            own_way.map_or_else(|| display_affinity(member, &[]), |display| display());
         }
     }
 }

@@ -70,6 +70,12 @@ pub(crate) fn barrier(member: &Member, watch: Option<&dyn Fn()>) -> bool {
     is_passed
 }
 
+/// Runs the team's tasks until `ready`. Whoever makes that true wakes the member.
+#[inline]
+pub(super) fn wait_as_in_barrier(member: &Member, ready: impl Fn() -> bool) {
+    Waiting { member, tag: Some(member.barrier.tag()), watch: None }.until(ready);
+}
+
 /// The barrier at the end of a region that has had tasks.
 pub(super) fn closing_barrier(member: &Member) {
     member.tasking.finish(true);

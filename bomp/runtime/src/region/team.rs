@@ -11,12 +11,13 @@
 
 use core::ptr::NonNull;
 
-use bomp_backend::__private::sync::{AtomicU32, CachePadded, Cell};
+use bomp_backend::__private::sync::{AtomicPtr, AtomicU32, CachePadded, Cell};
 use bomp_backend::__private::{Ending, RawPool, StableVec};
 use bomp_backend::{Bind, Position, State, TaskControls};
 
 use super::cancellation::Cancellation;
 use super::league::League;
+use crate::attachment::Attachment;
 use crate::barrier::{Barrier, Counters};
 use crate::controls::Controls;
 use crate::members::Members;
@@ -49,6 +50,8 @@ pub struct ThreadRecord {
     pub(super) binding: Binding,
     /// The level, team size and place that `OMP_DISPLAY_AFFINITY` last showed.
     pub(super) shown: Cell<Option<(u32, u32, Option<u32>)>>,
+    /// A front end's record for the member that has this one, base member or not.
+    attachment: Attachment,
 }
 
 impl ThreadRecord {
@@ -76,12 +79,14 @@ impl ThreadRecord {
     }
 }
 
-/// What other threads look at only when somebody is about to sleep.
+/// What other threads look at only when somebody is about to sleep, or in a reduction.
 #[derive(Default)]
 pub(crate) struct Signals {
     sleeper: Sleeper,
     /// The tag of the barrier before which the thread left a region of the Rust interface.
     pub(crate) left_at: AtomicU32,
+    /// Its partial result, while its parent in the barrier's tree has still to use that.
+    pub(super) offer: AtomicPtr<core::ffi::c_void>,
 }
 
 /// One thread's place in one team. Its cells are that thread's, or between regions the primary's.
@@ -132,6 +137,7 @@ impl Member {
                 spares: Cell::new(None),
                 binding: Binding::default(),
                 shown: Cell::new(None),
+                attachment: Attachment::default(),
             },
             barrier: Barrier::new(index, &team.sleepers, &team.table, &team.table.root.counters),
             worksharing: Worksharing::new(index, &team.worksharing),
@@ -148,6 +154,33 @@ impl Member {
     pub fn thread(&self) -> &'static ThreadRecord {
         // SAFETY: it is this member's own, or that of the thread which keeps this member's team.
         unsafe { self.thread.get().as_ref() }
+    }
+
+    /// A front end's own record for this member. It is dropped with the team.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the member's thread, and every call in the program names the same type.
+    #[inline(always)]
+    pub unsafe fn attachment<T: Default>(&self) -> &T {
+        // SAFETY: the type is always the same.
+        unsafe { self.own_thread.attachment.get(|| self.state()) }
+    }
+
+    /// That of the thread's base member, which is the same in all its teams.
+    ///
+    /// # Safety
+    ///
+    /// As for [`attachment`](Self::attachment).
+    #[inline(always)]
+    pub unsafe fn thread_attachment<T: Default>(&self) -> &T {
+        // SAFETY: the type is always the same.
+        unsafe { self.thread().attachment.get(|| self.state()) }
+    }
+
+    /// Whether its thread is one of the program's own.
+    pub fn is_initial_thread(&self) -> bool {
+        self.thread().is_initial.get()
     }
 
     /// The runtime.
@@ -424,6 +457,7 @@ impl Team {
                         kept.next.set(doomed.replace(kept));
                     }
                     member.tasking.free();
+                    member.own_thread.attachment.free(state);
                 }
                 team.worksharing.reset();
                 team.table.members.clear(state);

@@ -37,7 +37,7 @@ pub(crate) fn display(
         Some(list) => list.print(out),
         None => Binding::ALL[task.bind as usize].0.print(out),
     };
-    let schedule = |out: &mut dyn Write| RunSchedule(task.schedule).print(out);
+    let schedule = |out: &mut dyn Write| RunSchedule(task.schedule, false).print(out);
     let places = |out: &mut dyn Write| options.places.print(out);
     let format = |out: &mut dyn Write| write_lossy(out, format);
     let limit = Some(task.thread_limit).filter(|&limit| limit != TaskControls::NO_LIMIT);
@@ -89,5 +89,9 @@ pub(crate) fn display(
         }?;
         out.write_str("'\n")?;
     }
-    out.write_str("OPENMP DISPLAY ENVIRONMENT END\n")
+    out.write_str(concat!(
+        "  BOMP_VERSION = 'Keel ",
+        env!("CARGO_PKG_VERSION"),
+        "'\nOPENMP DISPLAY ENVIRONMENT END\n"
+    ))
 }

@@ -1,9 +1,10 @@
 //! Reading the settings.
 
-use bomp_backend::{Bind, DeviceControls, State, TaskControls, WaitPolicy};
+use bomp_backend::{Bind, DeviceControls, Schedule, State, TaskControls, WaitPolicy};
 use ucs_config::{Config, Field, source};
 
 use super::allocator::DefaultAllocator;
+use super::llvm::Wishes;
 use super::places::{Affinity, Places, machine};
 use super::values::{
     Binding, Display, Format, Levels, Number, Offload, RunSchedule, SpinCount, StackSize, Waiting,
@@ -47,6 +48,10 @@ pub(crate) struct Options {
     pub(crate) max_priority: u32,
     pub(crate) allocator: usize,
     pub(crate) require_threads: bool,
+    /// Whether a reduction that the runtime combines has the same order in every run.
+    pub(crate) ordered_reductions: bool,
+    /// `OMP_SCHEDULE`, and whether it has a modifier.
+    pub(crate) schedule: Option<(Schedule, bool)>,
     /// Whether to show the settings, and if so whether verbosely.
     pub(crate) display_environment: Option<bool>,
     pub(crate) display_affinity: bool,
@@ -114,9 +119,20 @@ impl Options {
         config.load_by_name(|name, found| backend.setting(name, found), complain);
         let mut settings = config.into_inner();
 
-        let first_bind = settings.binds.as_ref().map(|list| list.0[0].policy());
-        let name = if settings.places.is_some() { "OMP_PLACES" } else { "GOMP_CPU_AFFINITY" };
-        let given = settings.places.take().or(settings.affinity.take().map(|list| list.0));
+        // Only a system with a C library has programs that were built for those runtimes.
+        let mut llvm = if cfg!(feature = "libc") {
+            Wishes::read(&|name, found| backend.setting(name, found))
+        } else {
+            Wishes::default()
+        };
+
+        let mut first_bind = settings.binds.as_ref().map(|list| list.0[0].policy());
+        let mut name = if settings.places.is_some() { "OMP_PLACES" } else { "GOMP_CPU_AFFINITY" };
+        let mut given = settings.places.take().or(settings.affinity.take().map(|list| list.0));
+        if let (None, None, Some((places, bind))) = (&given, first_bind, llvm.placement.take()) {
+            (name, given, first_bind) = ("KMP_AFFINITY", Some(places), Some(bind));
+        }
+        settings.display_affinity |= llvm.display_affinity;
         let has_default_places = given.is_none();
         let places = match first_bind {
             Some(Bind::False) => None,
@@ -136,6 +152,7 @@ impl Options {
         state.control(|device, task| {
             settings.apply_to_device(device);
             settings.apply_to_task(task);
+            settings.add_wishes(&llvm, device, task);
             task.bind = bind;
         });
         Self {
@@ -155,8 +172,11 @@ impl Options {
             // SAFETY: settings are read only while the runtime is being installed.
             allocator: unsafe { settings.allocator.install() },
             require_threads: settings.require_threads,
+            ordered_reductions: llvm.ordered_reductions,
+            schedule: settings.schedule.map(|schedule| (schedule.0, schedule.1)),
             display_environment: (settings.display != Display::No)
-                .then_some(settings.display == Display::Verbose),
+                .then_some(settings.display == Display::Verbose)
+                .or(llvm.display),
             display_affinity: settings.display_affinity,
             affinity_format: settings.format.map(|format| format.0),
             binds: settings.binds.filter(|_| places.is_some()),
@@ -168,6 +188,14 @@ impl Options {
 }
 
 impl Settings {
+    /// A standard setting comes before LLVM's, but a stack is the largest that any asks for.
+    fn add_wishes(&self, llvm: &Wishes, device: &mut DeviceControls, task: &mut TaskControls) {
+        device.stack_size = device.stack_size.max(llvm.stack.unwrap_or(0));
+        let is_open = self.spins.is_none() && self.waiting.is_none();
+        device.wait_policy = llvm.wait_policy.filter(|_| is_open).unwrap_or(device.wait_policy);
+        task.thread_limit = task.thread_limit.min(llvm.thread_limit.unwrap_or(u32::MAX));
+    }
+
     fn has_lists(&self) -> bool {
         fn is_long<T: Copy>(list: &Option<Levels<T>>) -> bool {
             list.as_ref().is_some_and(|list| list.0.len() > 1)

@@ -13,7 +13,7 @@ use crate::memory::{Buffer, Full};
 /// Values are parsed with no context, and some need memory or the machine's processors.
 static READER: AtomicPtr<State> = AtomicPtr::new(core::ptr::null_mut());
 
-/// Names the state whose settings the calling thread is about to read. One thread does so at a time.
+/// Names the state whose settings the calling thread is about to read. It is the same for all who do so at one time.
 pub(super) fn set_state(state: &'static State) {
     READER.store(core::ptr::from_ref(state).cast_mut(), Relaxed);
 }
@@ -21,8 +21,8 @@ pub(super) fn set_state(state: &'static State) {
 /// The state whose settings are being read.
 #[inline(never)]
 pub(super) fn state() -> &'static State {
-    // SAFETY: only `set_state` stores here, a `&'static State`, and on this thread.
-    unsafe { READER.load(Relaxed).as_ref() }.expect("settings are parsed only by `Options::read`")
+    // SAFETY: only `set_state` stores here, a `&'static State`, and this thread has called it.
+    unsafe { READER.load(Relaxed).as_ref() }.expect("settings are parsed only after `set_state`")
 }
 
 impl From<Full> for ValueError {
@@ -165,8 +165,9 @@ pub(super) fn cut(text: &str, mark: u8) -> (&str, Option<&str>) {
     halves.map_or((text, None), |(before, after)| (before, after.get(1..)))
 }
 
+/// A schedule, and whether it was written with a modifier.
 #[derive(Clone, Copy)]
-pub(super) struct RunSchedule(pub(super) Schedule);
+pub(super) struct RunSchedule(pub(super) Schedule, pub(super) bool);
 
 value!(
     RunSchedule,
@@ -182,7 +183,7 @@ value!(
         let chunk = chunk.map_or(Ok(Number(0)), Number::<0>::parse)?.0;
         let mut schedule = Schedule::new(kind, chunk.max((kind != Static).into()));
         schedule.monotonic = modifier.map_or(kind == Static, |m| m == Modifier::Monotonic);
-        Ok(Self(schedule))
+        Ok(Self(schedule, modifier.is_some()))
     },
     |this, out| {
         let Schedule { kind, monotonic, chunk, .. } = this.0;

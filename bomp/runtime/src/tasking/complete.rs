@@ -200,7 +200,7 @@ impl<'team> Completer<'_, 'team> {
 
     /// Gives blocks back to the member that they came from.
     #[inline(always)]
-    fn release(self, blocks: Blocks, home: u16) {
+    pub(super) fn release(self, blocks: Blocks, home: u16) {
         match self.own(home) {
             Some(member) => member.free.push(blocks),
             None => self.team.members.member(home.into()).free.push_shared(blocks),

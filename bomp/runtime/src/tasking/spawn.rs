@@ -237,6 +237,15 @@ impl Tasking<'_> {
         Some(unsafe { Task::extended(block, header, shape, self.own_controls(), team.cast()) })
     }
 
+    /// Frees a task of the team that has not been submitted, and so is counted nowhere.
+    #[inline]
+    pub(crate) fn discard(&self, NewTask(task): NewTask) {
+        let home = task.home;
+        if let Some(blocks) = task.free(self.state) {
+            self.completer().release(blocks, home);
+        }
+    }
+
     /// Hands a task over, to be run now or later.
     ///
     /// # Safety

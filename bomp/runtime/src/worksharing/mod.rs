@@ -10,6 +10,7 @@ mod lanes;
 mod loops;
 mod ordered;
 mod plan;
+mod posts;
 mod shared_memory;
 mod single;
 mod slots;
@@ -17,6 +18,7 @@ mod state;
 
 pub(crate) use lanes::Lanes;
 pub use plan::{Chunk, Loop, Order, Space};
+pub use posts::Posts;
 pub use shared_memory::SharedMemory;
 pub(crate) use slots::FirstSlots;
 pub(crate) use state::{TeamWorksharing, Worksharing};

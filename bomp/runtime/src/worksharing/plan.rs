@@ -20,6 +20,12 @@ impl Space {
         Self { start: 0, step: 1, end: count, count }
     }
 
+    /// So many steps from `start`, of which the last is cut short at `end`.
+    #[inline]
+    pub const fn counted(start: u64, step: u64, end: u64, count: u64) -> Self {
+        Self { start, step, end, count }
+    }
+
     /// The loop of a signed variable.
     #[inline]
     pub fn signed(start: i64, end: i64, step: i64) -> Self {

@@ -23,13 +23,20 @@ impl Worksharing<'_> {
     /// wait for what it gives.
     pub(crate) fn single_or_receive(&self) -> Option<*mut c_void> {
         self.next_slot();
+        (self.cursor.slot().counter.fetch_add(1, Relaxed) != 0).then(|| self.receive())
+    }
+
+    /// A construct of its own, in which one member has a pointer and all return it.
+    pub(crate) fn share(&self, own: Option<*mut c_void>) -> *mut c_void {
+        self.next_slot();
+        own.inspect(|&data| self.broadcast(data)).unwrap_or_else(|| self.receive())
+    }
+
+    fn receive(&self) -> *mut c_void {
         let slot = self.cursor.slot();
-        if slot.counter.fetch_add(1, Relaxed) == 0 {
-            return None;
-        }
         // Pairs with the swap in `broadcast`.
         self.team.sleepers.wait_until(self.index, 0, || slot.turn.load(Acquire) != 0);
-        Some(slot.pointer.load(Relaxed).cast())
+        slot.pointer.load(Relaxed).cast()
     }
 
     /// Gives the other members of a `single` construct a pointer.

@@ -197,6 +197,11 @@ impl<'team> Worksharing<'team> {
         unsafe { self.team.allocations.memory.release(self.state(), share) };
     }
 
+    #[inline]
+    pub(crate) fn is_in_loop(&self) -> bool {
+        self.in_loop.get()
+    }
+
     /// Leaves a loop or a `sections` construct, without waiting.
     #[inline]
     pub(crate) fn end_loop(&self) {

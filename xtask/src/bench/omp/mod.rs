@@ -11,7 +11,9 @@ use anyhow::{Result, ensure};
 pub(super) use runner::Options;
 use runner::Runner;
 
-use crate::process::{Launch, limited, read};
+use crate::clang::Cc;
+use crate::dist::code_size;
+use crate::setup;
 
 pub(super) fn run(options: &Options) -> Result<()> {
     let is_setting = |(name, _): (String, String)| {
@@ -26,9 +28,14 @@ pub(super) fn run(options: &Options) -> Result<()> {
     constructs::overheads(&runner)?;
     constructs::after_serial_work(&runner)?;
     constructs::balance(&runner)?;
-    programs::run(&runner)?;
+    if options.cc == Cc::Gcc {
+        programs::run(&runner)?;
+    }
     let library = crate::dist::directory().join("lib").join(crate::dist::SONAME);
-    let size = read(limited("size", Launch::default().timeout).arg(library))?;
-    runner.report.line(format_args!("\n```\n{size}```"));
-    runner.report.finish()
+    let (own, theirs) =
+        (code_size(&library)?, code_size(&setup::ensure("libomp")?.join("lib/libomp.so"))?);
+    runner.report.line(format_args!("\nKeel has {own} bytes of code, and libomp {theirs}."));
+    runner.report.finish()?;
+    ensure!(2 * own < theirs, "the library's code is not under half of libomp's");
+    Ok(())
 }

@@ -8,6 +8,9 @@ use tempfile::TempDir;
 use super::report::{Report, Times};
 use super::samples::Samples;
 use crate::board::{Board, Toolchain};
+use crate::clang::{Cc, llvm_driver};
+use crate::process::read;
+use crate::setup;
 use crate::workspace::root;
 
 #[derive(clap::Args, Debug, Default)]
@@ -15,6 +18,9 @@ pub(in crate::bench) struct Options {
     /// Only the rows whose titles contain one of these, or a table: constructs, serial, balance or programs
     #[arg(value_name = "TEXT")]
     filters: Vec<String>,
+    /// The compiler. Clang's code runs beside libomp, on its own ABI, and there is no table of programs
+    #[arg(long, default_value = "gcc", ignore_case = true)]
+    pub(super) cc: Cc,
     /// Processes for each figure [default: 21]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
@@ -41,14 +47,18 @@ pub(super) struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub(super) fn new(options: &'a Options) -> Result<Self> {
-        let names = vec!["Keel", "libgomp 12", "libgomp 16", "libomp 23"];
+        let mut named = vec![("Keel", Board::Host.prepare()?)];
+        match options.cc {
+            Cc::Gcc => named.extend([
+                ("libgomp 12", Toolchain::peer(None)),
+                ("libgomp 16", Toolchain::installed("libgomp16", "libgomp.so")?),
+                ("libomp 23", Toolchain::installed("libomp", "libomp.so")?),
+            ]),
+            Cc::Clang => named
+                .push(("libomp 23", Toolchain::peer(Some(setup::ensure("libomp")?.join("lib"))))),
+        }
+        let (names, mut runtimes): (Vec<_>, Vec<_>) = named.into_iter().unzip();
         let report = Report::new(names, options.against.is_some(), options.report.as_deref())?;
-        let mut runtimes = vec![
-            Board::Host.prepare()?,
-            Toolchain::peer(None),
-            Toolchain::installed("libgomp16", "libgomp.so")?,
-            Toolchain::installed("libomp", "libomp.so")?,
-        ];
         if let Some(directory) = &options.against {
             let library = directory.join(crate::dist::SONAME);
             ensure!(library.exists(), "there is no {}", library.display());
@@ -63,9 +73,19 @@ impl<'a> Runner<'a> {
     /// Compiles a file of the checkout.
     pub(super) fn build(&self, source: &str, flags: &[String]) -> Result<PathBuf> {
         let program = self.scratch.path().join(Path::new(source).file_stem().unwrap_or_default());
-        if !program.exists() {
-            let source = root().join(source).display().to_string();
-            self.runtimes[0].build(&[&[source], flags].concat(), &program)?;
+        let inputs = [&[root().join(source).display().to_string()], flags].concat();
+        match self.options.cc {
+            _ if program.exists() => {}
+            Cc::Gcc => self.runtimes[0].build(&inputs, &program)?,
+            Cc::Clang => {
+                let (libomp, mut clang) = (setup::ensure("libomp")?, llvm_driver("clang")?);
+                clang
+                    .args(["-O2", "-fopenmp", "-I"])
+                    .arg(libomp.join("include"))
+                    .arg("-L")
+                    .arg(libomp.join("lib"));
+                read(clang.args(inputs).args(["-lm", "-o"]).arg(&program))?;
+            }
         }
         Ok(program)
     }

@@ -1,4 +1,5 @@
-//! `libgomp.so.1`: the runtime on the Linux backend, which installs itself at first use.
+//! The library for Linux, under all its names: both ABIs on the Linux backend, which installs itself at
+//! first use.
 
 #![no_std]
 
@@ -6,7 +7,7 @@ mod old_locks;
 mod openacc;
 
 use bomp::backend::linux::Linux;
-use bomp_gomp as _;
+use {bomp_gomp as _, bomp_kmp as _};
 
 /// The library may be preloaded into programs that never use it, so this changes nothing that they
 /// could notice. Nor does anything depend on it: other libraries' constructors may run first.
