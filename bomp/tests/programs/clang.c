@@ -61,7 +61,7 @@ static void loops(void) {
             last = i, seen++;
         assert(last == 6 && seen == 7);
 #pragma omp barrier
-#pragma omp for schedule(dynamic, 3) lastprivate(last)
+#pragma omp for schedule(monotonic : dynamic, 3) lastprivate(last)
         for (unsigned long long i = ULLONG_MAX; i > ULLONG_MAX - 20; i -= 2)
             last = (int)(ULLONG_MAX - i);
         assert(last == 18);
