@@ -4,18 +4,23 @@ use std::time::{Duration, Instant};
 
 const ROUNDS: usize = 31;
 const SLICE: Duration = Duration::from_millis(4);
-/// Longer than the threads of any rival stay awake.
+/// Longer than the threads of any rival stay awake. The caller spins through it: on an idle machine, the
+/// kernel may wake all threads on one processor and leave them there.
 const REST: Duration = Duration::from_millis(4);
 
 /// A name, and a function that times the operation so many times over.
 pub type Rival<'a> = (&'a str, &'a mut dyn FnMut(u64) -> Duration);
 
-/// Keeps every processor busy for a while. After an idle time, a kernel may keep all threads on one.
-pub fn warm_up() {
+fn spin_for(time: Duration) {
     let start = Instant::now();
+    while start.elapsed() < time {}
+}
+
+/// Keeps every processor busy for a while, for the same reason.
+pub fn warm_up() {
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| while start.elapsed() < Duration::from_secs(2) {});
+            scope.spawn(|| spin_for(Duration::from_secs(1)));
         }
     });
 }
@@ -41,7 +46,7 @@ pub fn race(title: &str, rivals: &mut [Rival<'_>]) -> Vec<f64> {
         for index in
             (0..rivals.len()).map(|turn| (round + turn) % samples.len()).collect::<Vec<_>>()
         {
-            std::thread::sleep(REST);
+            spin_for(REST);
             samples[index]
                 .push(rivals[index].1(counts[index]).as_secs_f64() * 1e6 / counts[index] as f64);
         }

@@ -6,6 +6,8 @@ use core::ops::Range;
 
 use bomp_backend::{Schedule, ScheduleKind};
 
+use crate::worksharing::divide;
+
 /// Parts for each thread, however short the loop: its few items may be long and uneven.
 const FEW: usize = 4;
 /// Items for which a part beyond those is worth claiming.
@@ -78,11 +80,15 @@ impl Grain {
     #[inline]
     pub(super) fn split(self, length: usize, threads: u32) -> Split {
         let threads = threads as usize;
-        let per_thread = (length / ITEMS_IN_PART / threads).max(FEW).min(self.per_thread.into());
-        let wanted = if threads == 1 { 1 } else { threads * per_thread };
-        let parts =
-            wanted.max(length.div_ceil(self.longest.get())).min(length / self.shortest).max(1);
-        Split { parts: parts.min(length), in_each: length / parts, left_over: length % parts }
+        let per_thread =
+            divide(length / ITEMS_IN_PART, threads).0.max(FEW).min(self.per_thread.into());
+        let mut parts = if threads == 1 { 1 } else { threads * per_thread };
+        if length > self.longest.get() {
+            parts = parts.max(length.div_ceil(self.longest.get()));
+        }
+        let parts = parts.min(divide(length, self.shortest.get()).0).max(1);
+        let (in_each, left_over) = divide(length, parts);
+        Split { parts: parts.min(length), in_each, left_over }
     }
 }
 

@@ -60,7 +60,9 @@ pub fn end_if_begun(member: &Member) {
 /// Runs the thread's part of an `auto` loop that is the whole of its region.
 #[inline]
 pub(crate) fn run_in_lanes(member: &Member, lanes: &Lanes, chunks: usize, body: impl FnMut(usize)) {
-    during(Activity::Loop, || lanes.share(member.index(), member.size(), chunks, body));
+    let (place, are_workers_done) =
+        ((member.index(), member.size()), || region::are_workers_done(member));
+    during(Activity::Loop, || lanes.share(place, chunks, are_workers_done, body));
 }
 
 /// Waits until all earlier iterations have been through their `ordered` regions.

@@ -121,6 +121,13 @@ pub(crate) unsafe fn fork(outer: &'static Member, region: &Region) -> &'static M
     primary
 }
 
+/// Whether the member is a primary whose workers have all finished their shares.
+#[inline]
+pub(crate) fn are_workers_done(member: &Member) -> bool {
+    // SAFETY: the primary member of a team of several is that of the thread whose `fork` started a round.
+    member.index() == 0 && member.size() > 1 && unsafe { member.team.pool.can_join() }
+}
+
 /// Ends the region, once all its threads and tasks are done.
 ///
 /// # Safety

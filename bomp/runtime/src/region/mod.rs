@@ -14,7 +14,7 @@ mod team;
 
 pub use describe::{capture_affinity, display_affinity};
 pub use fork::Region;
-pub(crate) use fork::{begin_loop, fork, join};
+pub(crate) use fork::{are_workers_done, begin_loop, fork, join};
 pub(crate) use gather::gather;
 pub(crate) use initial::{InitialThreads, end_initial_task, run_initial};
 pub use league::League;

@@ -16,7 +16,7 @@ mod single;
 mod slots;
 mod state;
 
-pub(crate) use lanes::Lanes;
+pub(crate) use lanes::{Lanes, divide};
 pub use plan::{Chunk, Loop, Order, Space};
 pub use posts::Posts;
 pub use shared_memory::SharedMemory;
