@@ -6,7 +6,7 @@
 //! There is no call that only moves a thread. So its mask loses that processor, which the kernel obeys
 //! before it returns, and then gets it back. None of the program's code runs on the thread meanwhile.
 
-use core::ffi::c_ulong;
+use core::ffi::{CStr, c_ulong};
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -63,21 +63,56 @@ fn parse_runnable(text: &[u8]) -> Option<u32> {
     field.split_once('/')?.0.parse().ok().filter(|&count| count != 0)
 }
 
-/// Whether a processor is idle, given that two threads share one.
-fn has_idle_processor(allowed: u32) -> bool {
-    /// Relaxed: it guards no data.
-    static ONLINE: AtomicU32 = AtomicU32::new(0);
+/// The time since boot and the idle time of all processors, in hundredths of a second that wrap, from the
+/// text of `/proc/uptime`.
+fn parse_uptime(text: &[u8]) -> Option<(u32, u32)> {
+    let hundredths = |field: &str| {
+        let (seconds, fraction) = field.split_once('.')?;
+        Some(
+            (seconds.parse::<u64>().ok()? as u32)
+                .wrapping_mul(100)
+                .wrapping_add(fraction.parse().ok()?),
+        )
+    };
+    let (up, idle) = str::from_utf8(text).ok()?.trim_end().split_once(' ')?;
+    hundredths(up).zip(hundredths(idle))
+}
+
+fn read<T>(name: &CStr, parse: fn(&[u8]) -> Option<T>) -> Option<T> {
     let mut text = [0_u8; 96];
     // SAFETY: the name ends with a zero, and at most the buffer's size is read.
     let length = unsafe {
-        let file = libc::open(c"/proc/loadavg".as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
+        let file = libc::open(name.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
         if file < 0 {
-            return false;
+            return None;
         }
         let length = libc::read(file, text.as_mut_ptr().cast(), text.len());
         libc::close(file);
         length.max(0) as usize
     };
+    parse(&text[..length])
+}
+
+/// Whether a quarter of a processor has gone idle since the last call, if that was lately.
+fn was_lately_idle() -> bool {
+    /// Relaxed: they guard no data.
+    static LAST: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
+    let Some((up, idle)) = read(c"/proc/uptime", parse_uptime) else { return false };
+    let elapsed = up.wrapping_sub(LAST[0].load(Relaxed));
+    // Less than two ticks say nothing.
+    elapsed >= 2 && {
+        LAST[0].store(up, Relaxed);
+        idle.wrapping_sub(LAST[1].swap(idle, Relaxed)) >= elapsed.div_ceil(4) && elapsed <= 50
+    }
+}
+
+/// Whether a processor is idle, given that two threads share one.
+///
+/// The kernel may go on counting a thread that has fallen asleep as runnable, for as long as those two
+/// keep its processor busy. So a count that is too high is checked against the idle time.
+fn has_idle_processor(allowed: u32) -> bool {
+    /// Relaxed: it guards no data.
+    static ONLINE: AtomicU32 = AtomicU32::new(0);
     let online = || {
         if ONLINE.load(Relaxed) == 0 {
             // SAFETY: it takes no pointer.
@@ -86,7 +121,8 @@ fn has_idle_processor(allowed: u32) -> bool {
         }
         ONLINE.load(Relaxed)
     };
-    parse_runnable(&text[..length]).is_some_and(|count| count <= allowed || count <= online())
+    read(c"/proc/loadavg", parse_runnable)
+        .is_some_and(|count| count <= allowed || count <= online() || was_lately_idle())
 }
 
 /// Moves the caller to another processor, if the machine has an idle one.
@@ -173,5 +209,12 @@ mod tests {
         });
         assert!(moves.count() > 10);
         assert_eq!(mask(), before);
+    }
+
+    #[test]
+    fn idle_time_is_the_second_field_of_the_uptime() {
+        assert_eq!(parse_uptime(b"35.07 60.50\n"), Some((3507, 6050)));
+        assert_eq!(parse_uptime(b"35.07\n"), None);
+        assert!(read(c"/proc/uptime", parse_uptime).is_some());
     }
 }
