@@ -10,11 +10,83 @@ use common::{EXAMPLES, Program, on_libgomp, source};
 use xtask::board::{Board, Toolchain};
 use xtask::process::{Launch, Outcome};
 
-static BOARDS: LazyLock<[Toolchain; 3]> =
+static BOARDS: LazyLock<[Toolchain; 5]> =
     LazyLock::new(|| Board::EMULATED.map(|board| board.prepare().unwrap()));
 
 fn core_counts(toolchain: &Toolchain, wanted: &'static [usize]) -> &'static [usize] {
-    if toolchain.board() == Board::CortexM { &[1] } else { wanted }
+    match toolchain.board() {
+        Board::CortexM => &[1],
+        Board::CortexM33 => &[2],
+        _ => wanted,
+    }
+}
+
+fn is_microcontroller(toolchain: &Toolchain) -> bool {
+    matches!(toolchain.board(), Board::CortexM | Board::CortexM33)
+}
+
+#[test]
+fn threads_that_never_wait_take_turns_and_keep_their_registers() {
+    for toolchain in &*BOARDS {
+        let cores = core_counts(toolchain, &[2])[0];
+        let printed =
+            Program::build(toolchain, "slices").pass(toolchain, &Launch::on(cores)).stdout;
+        assert_eq!(printed, format!("{} turns\n", 12 * cores), "{:?}", toolchain.board());
+    }
+}
+
+#[test]
+fn constructs_mix_with_three_threads_to_a_core() {
+    let seconds = if std::env::var_os("KEEL_FULL").is_some() { "12" } else { "2" };
+    for toolchain in &*BOARDS {
+        let launch = Launch::on(core_counts(toolchain, &[2])[0]).env("OMP_STACKSIZE", "256K");
+        let launch = launch.env("OMP_CANCELLATION", "true").env("OMP_MAX_TASK_PRIORITY", "3");
+        Program::build(toolchain, "stress").pass(toolchain, &launch.arg("1").arg(seconds));
+    }
+}
+
+#[test]
+fn both_cores_of_the_cortex_m33_work() {
+    let toolchain = &BOARDS[3];
+    let launch = Launch::default().env("BOARD_STATS", "1").arg("10");
+    let statistics = Program::build(toolchain, "queens").pass(toolchain, &launch).stderr;
+    let busy = regex_lite::Regex::new(r"core \d: busy +(\d+)").unwrap();
+    let shares = Vec::from_iter(
+        busy.captures_iter(&statistics).map(|found| found[1].parse::<u32>().unwrap()),
+    );
+    assert!(shares.len() == 2 && shares.iter().all(|&percent| percent >= 10), "{statistics}");
+}
+
+#[test]
+fn cxx_with_no_standard_library_runs() {
+    let objects = xtask::workspace::root().join("bomp/tests/programs/objects.cc");
+    for board in Board::EMULATED {
+        let flags =
+            ["--board", board.name(), "--cflags", "-Wall -Werror", objects.to_str().unwrap()];
+        let output = xtask_run(&flags).output().unwrap();
+        assert_eq!(
+            output.stdout,
+            b"35 sides, 2 made\n",
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+}
+
+#[test]
+fn a_trap_names_the_core_the_thread_and_the_function() {
+    let report = regex_lite::Regex::new(
+        r"(?s)bad access to 0x0 on core \d, in thread 2, .*in write_nowhere",
+    )
+    .unwrap();
+    for toolchain in &*BOARDS {
+        let launch = Launch::default().env("OMP_NUM_THREADS", "3").arg("null");
+        let finished = Program::build(toolchain, "faults").run(toolchain, &launch);
+        assert!(
+            finished.outcome == Outcome::Exited(134) && report.is_match(&finished.stderr),
+            "{finished:?}"
+        );
+    }
 }
 
 #[test]
@@ -50,6 +122,7 @@ fn a_fault_gives_a_message_and_a_failing_status() {
         let faults = [
             ("trap", "board: trap"),
             ("overflow", "stack overflow"),
+            ("leap", "stack overflow"),
             ("abort", ""),
             ("heap", "out of memory"),
         ];
@@ -72,9 +145,14 @@ fn a_fault_gives_a_message_and_a_failing_status() {
 #[test]
 fn the_runtimes_use_of_the_stack_is_bounded() {
     for toolchain in &*BOARDS {
-        let printed = Program::build(toolchain, "stack").pass(toolchain, &Launch::on(1)).stdout;
+        // Probes would write in the memory that it has painted.
+        let printed = Program::new(|path| {
+            toolchain.build(&[&source("stack"), "-fno-stack-clash-protection"], path)
+        })
+        .pass(toolchain, &Launch::on(core_counts(toolchain, &[1])[0]))
+        .stdout;
         let used: Vec<u32> = printed.split_whitespace().map(|n| n.parse().unwrap()).collect();
-        let bounds = if toolchain.board() == Board::CortexM { [3, 3] } else { [4, 64] };
+        let bounds = if is_microcontroller(toolchain) { [3, 3] } else { [4, 64] };
         println!("{:?}: {used:?} bytes", toolchain.board());
         assert!(used.len() == 2 && used.iter().zip(bounds).all(|(&n, kib)| n > 0 && n < kib << 10));
     }
@@ -150,6 +228,7 @@ fn the_example_kernel_uses_all_five_crates() {
         (Board::Riscv64, 4, "10.000000"),
         (Board::Aarch64, 3, ""),
         (Board::CortexM, 1, "25.000000"),
+        (Board::X86_64, 2, ""),
     ] {
         let toolchain = board.prepare_kernel("example").unwrap();
         let program = Program::new(|path| toolchain.build(&[""; 0], path));

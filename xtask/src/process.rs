@@ -27,8 +27,11 @@ pub struct Launch {
     pub args: Vec<String>,
     /// How long it may take.
     pub timeout: Duration,
-    /// Where it runs on the host, if not in the working directory.
+    /// Where it runs on the host, if not in the working directory. On a board: where the emulator runs, and
+    /// where its command is left as `run.sh`.
     pub directory: Option<PathBuf>,
+    /// On a board: more options for the emulator.
+    pub emulator: Vec<String>,
 }
 
 impl Launch {
@@ -67,6 +70,7 @@ impl Default for Launch {
             args: Vec::new(),
             timeout: Duration::from_secs(120),
             directory: None,
+            emulator: Vec::new(),
         }
     }
 }

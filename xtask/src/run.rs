@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::board::Board;
+use crate::board::{Board, debugging};
 use crate::clang::Cc;
 use crate::kernel::Kernel;
 use crate::process::{Launch, Outcome};
+use crate::setup;
 
 /// The options of `cargo xtask run`.
 #[derive(clap::Args, Debug)]
@@ -30,16 +31,25 @@ pub struct Options {
     /// A setting, such as OMP_SCHEDULE=guided
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     env: Vec<(String, String)>,
-    /// How long it may take
-    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u64).range(1..))]
-    timeout: u64,
+    /// How long it may take [default: 600, or a day with --gdb]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: Option<u64>,
     /// A directory of headers
     #[arg(short = 'I', value_name = "DIRECTORY")]
     includes: Vec<OsString>,
     /// A macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     macros: Vec<OsString>,
-    /// The program's source
+    /// More flags for the compiler, as a shell would split them
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    cflags: Vec<String>,
+    /// Leave the program, the emulator's command and for x86_64 a bootable image in this directory
+    #[arg(long, value_name = "DIRECTORY", conflicts_with = "kernel")]
+    keep: Option<PathBuf>,
+    /// Wait for a debugger, and print the command that attaches one
+    #[arg(long, requires = "board", conflicts_with = "kernel")]
+    gdb: bool,
+    /// The program's source, in C or C++
     #[arg(value_name = "FILE.c", required_unless_present = "example")]
     files: Vec<PathBuf>,
     /// Run the example kernel in Rust instead; its boot line is the first argument
@@ -65,21 +75,63 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         ensure!(file.is_file(), "there is no file {file:?}");
         inputs.push(std::path::absolute(file)?.into());
     }
+    let is_board = options.board != Board::Host;
+    let is_cxx = |file: &PathBuf| {
+        file.extension().is_some_and(|end| ["cc", "cpp", "cxx", "C"].iter().any(|cxx| end == *cxx))
+    };
+    if options.files.iter().any(is_cxx) {
+        setup::ensure_listed([format!(
+            "c++-{}",
+            if is_board { options.board.name() } else { "x86_64" }
+        )])?;
+        let flags = if is_board { &["-fno-exceptions", "-fno-rtti"][..] } else { &["-lstdc++"] };
+        inputs.extend(flags.iter().map(OsString::from));
+    }
+    inputs.extend((options.gdb || options.keep.is_some()).then(|| "-g".into()));
+    for flags in &options.cflags {
+        let words = shlex::split(flags)
+            .with_context(|| format!("--cflags {flags:?} has a quote that is not closed"))?;
+        inputs.extend(words.into_iter().map(OsString::from));
+    }
+    ensure!(
+        !options.gdb || is_board,
+        "--gdb needs a board; on the host, use --keep and run gdb on the program"
+    );
     ensure!(!options.example || options.board != Board::Host, "the example kernel needs a board");
     let toolchain = match options.kernel {
         Some(kernel) => kernel.prepare(options.cores.map(usize::from))?,
         None => options.board.prepare_kernel(if options.example { "example" } else { "openmp" })?,
     };
     let scratch = tempfile::tempdir()?;
-    let program = scratch.path().join("program");
+    let directory = std::path::absolute(options.keep.as_deref().unwrap_or(scratch.path()))?;
+    std::fs::create_dir_all(&directory).with_context(|| format!("cannot make {directory:?}"))?;
+    let program = directory.join("program");
     toolchain.build_with(options.cc, &inputs, &program)?;
     let launch = Launch {
         cores: options.cores.map(usize::from),
         env: options.env.clone(),
         args: options.args.clone(),
-        timeout: Duration::from_secs(options.timeout),
-        directory: None,
+        timeout: Duration::from_secs(options.timeout.unwrap_or(if options.gdb {
+            86_400
+        } else {
+            600
+        })),
+        directory: is_board.then(|| directory.clone()),
+        emulator: debugging::WAIT_FOR_GDB
+            .into_iter()
+            .filter(|_| options.gdb)
+            .map(String::from)
+            .collect(),
     };
+    if options.keep.is_some() && options.board == Board::X86_64 {
+        debugging::write_boot_image(&program, &launch.records(), &directory)?;
+    }
+    if options.gdb {
+        eprintln!(
+            "waiting for:\n  {}",
+            debugging::attach_command(options.board, &program, &directory)?
+        );
+    }
     match toolchain.run(&program, &launch)? {
         Outcome::Exited(status) => Ok(ExitCode::from(status as u8)),
         other => bail!("the program {other}"),

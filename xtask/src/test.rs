@@ -60,7 +60,7 @@ pub fn run(options: &Options) -> Result<()> {
             }));
         }
     }
-    for board in [Board::Host, Board::Riscv64, Board::Aarch64] {
+    for board in [Board::Host, Board::Riscv64, Board::Aarch64, Board::X86_64] {
         let suite = conformance::Options::of(board, !options.full);
         stages.push(Stage::new(format!("conformance-{}", board.name()), move || {
             conformance::run(&suite)

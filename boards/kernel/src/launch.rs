@@ -1,12 +1,11 @@
-//! The program's arguments and settings, through semihosting.
+//! The program's arguments and settings.
 
 use core::ffi::{CStr, c_char};
 use core::ptr;
 
-use semihosting::io::Read;
 use spin::Once;
 
-use crate::libc;
+use crate::{host, libc};
 
 /// Each record is `A` and an argument, or `E` and a setting, and ends with a zero.
 static LAUNCH: Once<&'static [u8]> = Once::new();
@@ -25,12 +24,7 @@ fn pointers(strings: impl Iterator<Item = &'static CStr> + Clone) -> &'static [*
 
 /// Sets the environment, and returns the arguments.
 pub(crate) fn receive_launch() -> &'static [*const c_char] {
-    let read = || {
-        let mut file = semihosting::fs::File::open(c"launch")?;
-        let text = libc::leak(file.metadata()?.len() as usize, 0);
-        file.read_exact(text).map(|()| &*text)
-    };
-    LAUNCH.call_once(|| read().unwrap_or_default());
+    LAUNCH.call_once(|| host::launch(|size| libc::leak(size, 0)).unwrap_or_default());
     unsafe extern "C" {
         static mut environ: *const *const c_char;
     }

@@ -19,7 +19,18 @@ pub(crate) fn give_memory(memory: Range<usize>) {
     *UNUSED.lock() = memory;
 }
 
-/// Takes memory from the top for good, and returns its address.
+/// The address of what was last taken from the top.
+#[cfg(target_arch = "arm")]
+pub(crate) fn top() -> usize {
+    UNUSED.lock().end
+}
+
+/// Undoes the last [`take_top`] of so many bytes.
+pub(crate) fn return_top(size: usize) {
+    UNUSED.lock().end += size;
+}
+
+/// Takes memory from the top, and returns its address.
 pub(crate) fn take_top(size: usize, align: usize) -> Option<usize> {
     let mut unused = UNUSED.lock();
     unused.end =
@@ -34,7 +45,7 @@ extern "C" fn sbrk(change: isize) -> *mut c_void {
     let Some(start) = unused.start.checked_add_signed(change).filter(|&start| start <= unused.end)
     else {
         if !HAS_WARNED.swap(true, Ordering::Relaxed) {
-            crate::console::write(true, b"board: out of memory\n");
+            crate::host::write(true, b"board: out of memory\n");
         }
         return ptr::without_provenance_mut(usize::MAX);
     };

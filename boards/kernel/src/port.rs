@@ -2,20 +2,23 @@
 
 use core::alloc::GlobalAlloc;
 use core::ffi::CStr;
-use core::ptr::{self, NonNull};
+use core::ptr::NonNull;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 
 use bomp_backend::smp::Cores;
 use pstat::kernel::{Config, CoreSlot, Kernel, TaskSlot};
-use spin::Mutex;
 
 use crate::cpu::{self, MOST_CORES};
-use crate::linker::symbol;
 use crate::machine::{clock, machine};
-use crate::{console, launch, libc, stacks};
+use crate::{console, host, launch, libc, threads};
 
-/// Thread-local data may ask for this much alignment.
-const TLS_ALIGN: usize = 4096;
+/// How long a thread runs while others want its core.
+const SLICE: Duration = Duration::from_millis(2);
+
+/// Whether each core's timer is set. Only that core uses it, with interrupts held.
+static HAS_ALARM: [AtomicBool; MOST_CORES] = [const { AtomicBool::new(false) }; MOST_CORES];
 
 static CORES: [CoreSlot; MOST_CORES] = [const { CoreSlot::new() }; MOST_CORES];
 static TASKS: [TaskSlot; MOST_CORES] = [const { TaskSlot::new() }; MOST_CORES];
@@ -42,39 +45,15 @@ pub(crate) fn print_statistics() {
             continue;
         };
         let busy = pstat::Percent::of(task.cpu_time, task.sample_time).unwrap_or_default();
-        semihosting::eprintln!("core {core}: busy {busy:>5}% of the time");
+        console::write_line(true, format_args!("core {core}: busy {busy:>5}% of the time"));
     }
 }
 
-/// The start of a stack that is not in use.
-struct Spare {
-    next: Option<NonNull<Spare>>,
-    stack: NonNull<[u8]>,
-}
-
-struct Spares(Option<NonNull<Spare>>);
-
-// SAFETY: a spare stack belongs to no core.
-unsafe impl Send for Spares {}
-
-static SPARES: Mutex<Spares> = Mutex::new(Spares(None));
-
-/// A thread's local data stands just above its stack.
-fn tls_size() -> usize {
-    (symbol!(__tls_end) - symbol!(__tls_start)).next_multiple_of(TLS_ALIGN)
-}
-
-fn reuse(size: usize) -> Option<NonNull<[u8]>> {
-    let mut spares = SPARES.lock();
-    let mut link = &mut spares.0;
-    loop {
-        // SAFETY: the lock makes the list this core's.
-        let spare = unsafe { (*link)?.as_mut() };
-        if spare.stack.len() >= size {
-            *link = spare.next;
-            return Some(spare.stack);
-        }
-        link = &mut spare.next;
+/// Sets the calling core's timer, or stops it and takes its interrupt back.
+pub(crate) fn set_alarm(after: Option<Duration>) {
+    let ticks = after.and_then(|after| clock().to_ticks(after));
+    if HAS_ALARM[cpu::core() as usize].swap(ticks.is_some(), Relaxed) || ticks.is_some() {
+        cpu::set_alarm(ticks);
     }
 }
 
@@ -93,7 +72,10 @@ unsafe impl Cores for Port {
 
     fn park(&self, timeout: Option<Duration>) {
         report(false);
-        cpu::halt(timeout.and_then(|timeout| clock().to_ticks(timeout)));
+        set_alarm(timeout);
+        cpu::halt();
+        set_alarm(None);
+        cpu::acknowledge();
         report(true);
     }
 
@@ -101,29 +83,23 @@ unsafe impl Cores for Port {
         cpu::wake(core);
     }
 
-    fn alloc_stack(&self, size: usize) -> Option<NonNull<[u8]>> {
-        let size = if size == 0 { stacks::WORKER_STACK } else { size };
-        let stack = reuse(size).or_else(|| {
-            let memory = stacks::guarded_memory(
-                size.checked_next_multiple_of(TLS_ALIGN)?.checked_add(tls_size())?,
-            )?;
-            let bottom = NonNull::new(ptr::with_exposed_provenance_mut(memory.start))?;
-            Some(NonNull::slice_from_raw_parts(bottom, memory.len() - tls_size()))
-        })?;
-        let image = ptr::with_exposed_provenance::<u8>(symbol!(__tls_start));
-        // SAFETY: the memory above the stack is the thread's, and the image is the linker's.
-        unsafe {
-            let tls = stack.cast::<u8>().add(stack.len()).as_ptr();
-            tls.write_bytes(0, tls_size());
-            image.copy_to(tls, symbol!(__tdata_end) - symbol!(__tls_start));
+    fn set_preemptible(&self, is_preemptible: bool) {
+        cpu::allow_interrupts(is_preemptible);
+    }
+
+    fn start_slice(&self) {
+        if !HAS_ALARM[cpu::core() as usize].load(Relaxed) {
+            set_alarm(Some(SLICE));
         }
-        Some(stack)
+    }
+
+    fn alloc_stack(&self, size: usize) -> Option<NonNull<[u8]>> {
+        threads::allocate(size)
     }
 
     unsafe fn free_stack(&self, stack: NonNull<[u8]>) {
-        let mut spares = SPARES.lock();
-        // SAFETY: no thread runs on the stack any more, and it is aligned and far larger than a `Spare`.
-        unsafe { stack.cast().write(Spare { next: spares.0.replace(stack.cast()), stack }) };
+        // SAFETY: it came from `alloc_stack`, and is not used again.
+        unsafe { threads::free(stack) };
     }
 
     fn switching_to(&self, stack: Option<NonNull<[u8]>>) {
@@ -149,7 +125,7 @@ unsafe impl Cores for Port {
     }
 
     fn message(&self, text: &str) {
-        console::write(true, text.as_bytes());
+        host::write(true, text.as_bytes());
         #[cfg(target_arch = "arm")]
         defmt::println!("{=str}", text.trim_ascii_end());
     }

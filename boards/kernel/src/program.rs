@@ -3,11 +3,11 @@
 use core::ffi::{c_char, c_int, c_void};
 
 use bomp_backend::smp::Smp;
-use bomp_backend::{Config, Park};
+use bomp_backend::{Backend, Config, Park};
 
 use crate::machine::{MACHINE, Machine, clock, machine};
 use crate::port::{self, Port};
-use crate::{console, cpu, launch, libc, stacks};
+use crate::{console, cpu, host, launch, libc, stacks};
 
 static BACKEND: Smp<Port, { cpu::MOST_CORES }> = Smp::new(Port);
 
@@ -20,10 +20,41 @@ pub(crate) fn boot(found: Machine, start_others: impl FnOnce()) -> ! {
     console::fail(format_args!("cannot start the program: {refusal}"))
 }
 
-#[cfg(not(target_arch = "arm"))]
+/// The life of each other core.
 pub(crate) fn serve() -> ! {
     port::begin();
     BACKEND.serve()
+}
+
+/// Handles the timer's interrupt or another core's, on the stack of the thread whose registers have been saved.
+pub(crate) extern "C" fn interrupted() {
+    port::set_alarm(None);
+    cpu::acknowledge();
+    // SAFETY: each board calls this with the registers saved and interrupts held.
+    unsafe { BACKEND.preempt() };
+}
+
+/// Ends the program after a trap. The launcher finds the function.
+pub(crate) fn trapped(what: core::fmt::Arguments<'_>, instruction: usize) -> ! {
+    console::claim_the_end();
+    host::report_trap(instruction);
+    let (core, thread) = (cpu::core(), bomp::__private::attached_thread());
+    let thread = thread.map_or(0, |thread| thread.active().index());
+    console::fail(format_args!(
+        "{what} on core {core}, in thread {thread}, at instruction {instruction:#x}"
+    ))
+}
+
+/// The same on a board with an MMU. `address` is the one that an access failed at, if one did.
+#[cfg(not(target_arch = "arm"))]
+pub(crate) fn faulted(cause: usize, instruction: usize, address: Option<usize>) -> ! {
+    match address {
+        Some(address) if stacks::is_guard(address) => {
+            trapped(format_args!("stack overflow"), instruction)
+        }
+        Some(address) => trapped(format_args!("trap: bad access to {address:#x}"), instruction),
+        None => trapped(format_args!("trap: cause {cause:#x}"), instruction),
+    }
 }
 
 extern "C" fn run_program(_: *mut c_void) {
@@ -49,8 +80,8 @@ fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn board_core() -> u32 {
-    cpu::core()
+extern "C" fn board_yield() {
+    BACKEND.yield_now();
 }
 
 #[unsafe(no_mangle)]
@@ -67,5 +98,5 @@ extern "C" fn board_exit(status: c_int) -> ! {
     if launch::setting(c"BOARD_STATS").is_some() {
         port::print_statistics();
     }
-    console::end(status as u8)
+    host::exit(status as u8)
 }

@@ -7,7 +7,6 @@
 #include <sys/lock.h>
 #include <unistd.h>
 
-uint32_t board_core(void);
 void board_write(bool is_error, const char *bytes, size_t length);
 void board_sleep(uint64_t nanos);
 _Noreturn void board_exit(int status);
@@ -19,9 +18,14 @@ __attribute__((weak)) void board_hold(bool is_held) { (void)is_held; }
 /* Without some initialised thread-local data, the linker lays out the rest from another start. */
 _Thread_local char board_anchor = 1;
 
-/* Threads never switch while they hold one, so a lock belongs to a core. */
+/* Who would hold a lock: the thread, unless a kernel that defines board_hold names its core. */
+__attribute__((weak)) uintptr_t board_owner(void) { return (uintptr_t)&board_anchor; }
+
+/* Lets the holder of a lock run. */
+__attribute__((weak)) void board_yield(void) {}
+
 struct __lock {
-    unsigned owner, depth;
+    uintptr_t owner, depth;
 };
 
 struct __lock __lock___libc_recursive_mutex;
@@ -29,11 +33,11 @@ static struct __lock output_lock, atomic_lock;
 
 void __retarget_lock_acquire_recursive(struct __lock *lock) {
     board_hold(true);
-    unsigned own = board_core() + 1, seen = 0;
+    uintptr_t own = board_owner() + 1, seen = 0;
     while (!__atomic_compare_exchange_n(&lock->owner, &seen, own, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED) &&
            seen != own)
-        seen = 0;
+        seen = 0, board_yield();
     lock->depth++;
 }
 

@@ -12,6 +12,14 @@ static int recurse(void) {
     return forever ? recurse() + *pointer : 0;
 }
 
+__attribute__((noinline)) static void leap(void) {
+    volatile char frame[(sizeof(void *) == 4 ? 600 : 20000) << 10];
+    frame[0] = 1;
+    forever = frame[0];
+}
+
+__attribute__((noinline)) static void write_nowhere(void) { *pointer = 1; }
+
 int main(int argc, char **argv) {
     const char *fault = argv[argc - 1];
 #pragma omp parallel
@@ -20,6 +28,10 @@ int main(int argc, char **argv) {
             __builtin_trap();
         if (!strcmp(fault, "overflow"))
             recurse();
+        if (!strcmp(fault, "leap"))
+            leap();
+        if (!strcmp(fault, "null"))
+            write_nowhere();
         if (!strcmp(fault, "abort"))
             abort();
         while (!strcmp(fault, "hang") && forever) {

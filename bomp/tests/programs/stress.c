@@ -2,12 +2,17 @@
  * smaller than was asked. */
 #include <assert.h>
 #include <omp.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+/* A board has no POSIX threads, signals or processes. There each team has three threads a core. */
+#ifndef __PICOLIBC__
+#define IS_HOSTED
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#endif
 
 #define MOST 64
 
@@ -61,16 +66,18 @@ static void ahead_of_a_slow_thread(unsigned seed) {
     assert(sum == 60 * 1225 && singles == 3000);
 }
 
-static void ignore(int signal) {}
-
 static void barriers_under_signals(unsigned seed) {
+#ifdef IS_HOSTED
     pthread_t threads[MOST];
+#endif
     int marks[MOST];
 #pragma omp parallel firstprivate(seed)
     for (int round = 0, own = omp_get_thread_num(), size = omp_get_num_threads(); round < 20;
          round++) {
         int given;
+#ifdef IS_HOSTED
         threads[own] = pthread_self();
+#endif
         marks[own] = round;
 #pragma omp barrier
         assert(marks[(own + 1) % size] == round);
@@ -78,7 +85,9 @@ static void barriers_under_signals(unsigned seed) {
         {
             if (round % 8 == 0)
                 usleep(1000);
+#ifdef IS_HOSTED
             pthread_kill(threads[pick(&seed, size)], SIGUSR1);
+#endif
             given = round;
         }
         assert(given == round);
@@ -262,7 +271,9 @@ static void *fulfil_later(void *event) {
 static void late_events(unsigned seed) {
     int cells[2] = {0}, count = pick(&seed, 3000);
     _Atomic int sum = 0;
+#ifdef IS_HOSTED
     pthread_t thread;
+#endif
 #pragma omp parallel
 #pragma omp single
     {
@@ -271,14 +282,21 @@ static void late_events(unsigned seed) {
         cells[0] = 1;
 #pragma omp task detach(own) depend(out : cells[1])
         cells[1] = 1;
+#ifdef IS_HOSTED
         assert(!pthread_create(&thread, NULL, fulfil_later, (void *)(size_t)foreign));
+#else
+        fulfil_later((void *)(size_t)foreign);
+#endif
         for (int i = 0; i < count; i++) {
 #pragma omp task depend(in : cells[i % 2]) priority(i % 7 == 0)
             sum += cells[i % 2];
         }
         omp_fulfill_event(own);
     }
-    assert(sum == count && !pthread_join(thread, NULL));
+    assert(sum == count);
+#ifdef IS_HOSTED
+    assert(!pthread_join(thread, NULL));
+#endif
 }
 
 static long spine(unsigned seed, int depth) {
@@ -372,6 +390,9 @@ static void nested(unsigned seed) {
     }
 }
 
+#ifdef IS_HOSTED
+static void ignore(int signal) {}
+
 static void *visitor(void *seed) {
     scenario(*(unsigned *)seed, 8);
     return NULL;
@@ -394,6 +415,9 @@ static void fork_beside_a_region(unsigned seed) {
     scenario(seed + 2, 8);
     assert(!pthread_join(thread, NULL));
 }
+#else
+#define fork_beside_a_region nested
+#endif
 
 static void scenario(unsigned seed, int most) {
     static void (*const all[])(unsigned) = {loops,
@@ -411,13 +435,19 @@ static void scenario(unsigned seed, int most) {
                                             nested,
                                             fork_beside_a_region};
     omp_set_num_threads(1 + pick(&seed, pick(&seed, 3) ? 4 : most));
+#ifndef IS_HOSTED
+    if (most == MOST)
+        omp_set_num_threads(3 * omp_get_num_procs());
+#endif
     unsigned choice = pick(&seed, most == MOST ? 14 : 12);
     all[choice](rand_r(&seed));
 }
 
 int main(int argc, char **argv) {
     assert(argc == 3);
+#ifdef IS_HOSTED
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL);
+#endif
     unsigned seed = atoi(argv[1]), count = 0;
     for (double end = omp_get_wtime() + atoi(argv[2]); omp_get_wtime() < end; count++)
         scenario(rand_r(&seed), MOST);

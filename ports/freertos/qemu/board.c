@@ -92,7 +92,7 @@ void board_assert(const char *file, const char *condition) {
 
 void arm_hardfault_isr(void) { launch_fail("trap", "hard fault"); }
 
-uint32_t board_core(void) { return 0; }
+uintptr_t board_owner(void) { return 0; }
 
 void board_hold(bool is_held) { is_held ? vTaskSuspendAll() : (void)xTaskResumeAll(); }
 

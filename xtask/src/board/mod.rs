@@ -1,7 +1,9 @@
 //! Building and running OpenMP programs, on the host and on emulated boards.
 
+pub(crate) mod debugging;
 mod machine;
 mod output;
+mod picolibc;
 
 use std::ffi::OsStr;
 use std::fmt::Debug;
@@ -29,6 +31,11 @@ pub enum Board {
     Aarch64,
     /// QEMU's Cortex-M4 `mps2-an386`, with no operating system
     CortexM,
+    /// QEMU's two Cortex-M33s, `mps2-an521`, with no operating system
+    CortexM33,
+    /// QEMU's PC, `q35`, with no operating system
+    #[value(name = "x86_64")]
+    X86_64,
     /// Inside the kernel of this name, whose module prepares it
     #[value(skip)]
     Kernel(&'static str),
@@ -36,7 +43,8 @@ pub enum Board {
 
 impl Board {
     /// Those that are emulated.
-    pub const EMULATED: [Self; 3] = [Self::Riscv64, Self::Aarch64, Self::CortexM];
+    pub const EMULATED: [Self; 5] =
+        [Self::Riscv64, Self::Aarch64, Self::CortexM, Self::CortexM33, Self::X86_64];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
@@ -78,12 +86,20 @@ impl Board {
         streams: Streams,
     ) -> Result<Finished> {
         let scratch = tempfile::tempdir()?;
-        let mut command = self.emulated().emulator(image, launch, scratch.path())?;
-        let noise = (self == Self::CortexM).then_some(machine::NOISE);
-        let finished = streams.run(command.args(options), noise)?;
+        let directory = launch.directory.as_deref().unwrap_or(scratch.path());
+        let mut command = self.emulated().emulator(image, launch, directory)?;
+        command.args(options).args(&launch.emulator);
+        if launch.directory.is_some() {
+            debugging::write_script(&command, directory)?;
+        }
+        let noise = matches!(self, Self::CortexM | Self::CortexM33).then_some(machine::NOISE);
+        let mut finished = streams.run(&mut command, noise)?;
+        if let Some(place) = debugging::place_of_trap(image, directory)? {
+            streams.error(&mut finished, format!("board: in {place}\n").as_bytes())?;
+        }
         Ok(Finished {
-            outcome: machine::outcome(finished.outcome, scratch.path()),
-            defmt: std::fs::read(scratch.path().join("defmt")).unwrap_or_default(),
+            outcome: machine::outcome(finished.outcome, directory),
+            defmt: std::fs::read(directory.join("defmt")).unwrap_or_default(),
             ..finished
         })
     }

@@ -23,6 +23,8 @@ pub(crate) fn table_entry(address: usize) -> u64 {
 }
 
 pub(crate) fn publish_mappings() {
+    // SAFETY: a fence has no effect but to order. The other harts must see the entries before the request.
+    unsafe { asm!("fence") };
     sbi_rt::remote_sfence_vma(HartMask::all(), 0, usize::MAX);
 }
 
@@ -39,16 +41,27 @@ pub(crate) fn enter_thread(stack: Range<usize>) {
     unsafe { asm!("mv tp, {}", in(reg) stack.end) };
 }
 
-/// Halts until [`wake`], or for so many ticks. An early wake stays pending.
-pub(crate) fn halt(ticks: Option<u64>) {
-    if let Some(ticks) = ticks {
-        sbi_rt::set_timer(Counter.read().saturating_add(ticks));
-    }
-    // SAFETY: it waits, and clears the software interrupt before the caller looks again.
-    unsafe { asm!("wfi", "csrci sip, 2", "fence") };
-    if ticks.is_some() {
-        sbi_rt::set_timer(u64::MAX);
-    }
+#[inline]
+pub(crate) fn allow_interrupts(are_allowed: bool) {
+    // SAFETY: the vectors are set, and a handler leaves the interrupted code as it was.
+    unsafe { if are_allowed { asm!("csrsi sstatus, 2") } else { asm!("csrci sstatus, 2") } }
+}
+
+/// Has the timer interrupt after so many ticks, or not at all.
+pub(crate) fn set_alarm(ticks: Option<u64>) {
+    sbi_rt::set_timer(ticks.map_or(u64::MAX, |ticks| Counter.read().saturating_add(ticks)));
+}
+
+/// Halts until an interrupt is pending, allowed or not.
+pub(crate) fn halt() {
+    // SAFETY: it only waits.
+    unsafe { asm!("wfi") };
+}
+
+/// Takes a [`wake`] back, before the caller looks for its cause.
+pub(crate) fn acknowledge() {
+    // SAFETY: it clears the software interrupt.
+    unsafe { asm!("csrci sip, 2", "fence") };
 }
 
 pub(crate) fn wake(core: u32) {

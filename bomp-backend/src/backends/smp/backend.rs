@@ -37,8 +37,19 @@ impl<C: Cores, const N: usize> Smp<C, N> {
 
     /// Gives the calling core to the backend, for good.
     pub fn serve(&'static self) -> ! {
-        loop {
-            Park::park(self, None);
+        self.here().serve(&self.port)
+    }
+
+    /// Lets the core's other threads have a turn, and starts the next slice.
+    ///
+    /// # Safety
+    ///
+    /// The caller handles an interrupt that [`Cores::set_preemptible`] has allowed, as that describes.
+    pub unsafe fn preempt(&self) {
+        let here = self.here();
+        if here.is_shared() {
+            here.suspend(&self.port, Some(0));
+            here.start_slice(&self.port);
         }
     }
 
@@ -70,8 +81,17 @@ impl<C: Cores, const N: usize> Smp<C, N> {
         stack_size: usize,
     ) -> Result<ThreadId, Refusal> {
         let stack = self.port.alloc_stack(stack_size).ok_or(Refusal::Memory)?;
-        // SAFETY: the stack is fresh, and `start` requires an entry that may run on another thread.
-        let Some(thread) = (unsafe { Thread::create(stack, entry, argument) }) else {
+        let backend = core::ptr::from_ref(self);
+        let body = move || {
+            // SAFETY: the backend is what runs this thread, and `start` requires an entry that may run on it.
+            unsafe {
+                (*backend).here().leave(&(*backend).port);
+                entry(argument);
+                (*backend).port.set_preemptible(false);
+            }
+        };
+        // SAFETY: the stack is fresh, and the body needs no one core.
+        let Some(thread) = (unsafe { Thread::create(stack, body) }) else {
             // SAFETY: nothing uses it.
             unsafe { self.port.free_stack(stack) };
             return Err(Refusal::StackSize);
@@ -114,7 +134,11 @@ unsafe impl<C: Cores, const N: usize> Backend for Smp<C, N> {
         };
         let core = (0..count).map(|step| (processor + step) % count).min_by_key(load);
         // SAFETY: `start` requires what this method does.
-        unsafe { self.start(core.unwrap_or(own), entry, argument, stack_size) }
+        let thread = unsafe { self.start(core.unwrap_or(own), entry, argument, stack_size) };
+        // The caller may now share its core.
+        self.port.set_preemptible(false);
+        self.here().leave(&self.port);
+        thread
     }
 
     fn sleep(&self) -> Sleep<'_> {
@@ -130,7 +154,7 @@ unsafe impl<C: Cores, const N: usize> Backend for Smp<C, N> {
     }
 
     fn yield_now(&self) -> bool {
-        self.here().suspend(&self.port, Some(0));
+        self.here().wait(&self.port, Some(0));
         true
     }
 
@@ -186,7 +210,7 @@ unsafe impl<C: Cores, const N: usize> Park for Smp<C, N> {
             self.port.nanos().map_or(0, |now| now.saturating_add(timeout.as_nanos() as u64))
         };
         let here = self.here();
-        here.suspend(&self.port, timeout.map(later));
+        here.wait(&self.port, timeout.map(later));
         here.running().signal.take();
     }
 

@@ -39,6 +39,20 @@ pub unsafe trait Cores: Sync + 'static {
         let _ = stack;
     }
 
+    /// For time slicing: lets this core take the interrupts of [`start_slice`](Self::start_slice) and of
+    /// [`unpark`](Self::unpark), or holds them pending. They are held at first, and in every call of
+    /// [`park`](Self::park), which they must end all the same.
+    ///
+    /// Their handler saves all the thread's registers on its stack, and calls
+    /// [`Smp::preempt`](super::Smp::preempt) there, with them held.
+    fn set_preemptible(&self, is_preemptible: bool) {
+        let _ = is_preemptible;
+    }
+
+    /// For time slicing: has this core interrupted in a few milliseconds, unless that is due already.
+    /// It is called with interrupts held, and only while threads share the core.
+    fn start_slice(&self) {}
+
     /// As [`Backend::heap`](crate::Backend::heap).
     fn heap(&self) -> Option<&dyn GlobalAlloc> {
         None

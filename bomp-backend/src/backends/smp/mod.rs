@@ -3,8 +3,9 @@
 //! The kernel says which core is running, and how to halt and wake one; this module supplies the
 //! threads. Each stays on the core that it starts on, which is the one that has the fewest.
 //!
-//! Threads that share a core are cooperative: they switch only where they would wait. **One that
-//! spins in the program's own code never yields**, so a loop that polls a variable hangs if the
+//! Threads that share a core switch where they would wait. A port that has a timer adds time slicing,
+//! with [`Cores::set_preemptible`], [`Cores::start_slice`] and [`Smp::preempt`]. **Without that, a thread
+//! that spins in the program's own code never yields**, so a loop that polls a variable hangs if the
 //! thread that would set it is on the same core.
 
 mod backend;

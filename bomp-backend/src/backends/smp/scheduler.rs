@@ -2,6 +2,9 @@
 //!
 //! The code that a core starts in is one of them, and also schedules the others: whenever it waits,
 //! it resumes each that is ready, and halts the core if none is.
+//!
+//! A thread can be preempted only in its own code. All that uses a core's cells, but for reading which
+//! thread runs, is between `set_preemptible(false)` and [`Core::leave`].
 
 use core::cell::{Cell, UnsafeCell};
 use core::ffi::c_void;
@@ -12,7 +15,6 @@ use corosensei::stack::{MIN_STACK_SIZE, STACK_ALIGNMENT, Stack, StackPointer};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::Cores;
-use crate::Entry;
 use crate::sync::atomic::{AtomicU32, Relaxed};
 use crate::sync::{Flag, Inbox};
 
@@ -66,11 +68,10 @@ impl Thread {
     ///
     /// # Safety
     ///
-    /// The stack is unused, and it is sound to call the entry on it.
+    /// The stack is unused, and it is sound to call `body` on any core.
     pub(super) unsafe fn create(
         stack: NonNull<[u8]>,
-        entry: Entry,
-        argument: *mut c_void,
+        body: impl FnOnce() + 'static,
     ) -> Option<NonNull<Self>> {
         let room =
             stack.len().checked_sub(size_of::<Self>().next_multiple_of(16.max(STACK_ALIGNMENT)));
@@ -84,7 +85,7 @@ impl Thread {
             *thread.as_ref().coroutine.get() =
                 Some(Coroutine::with_stack(span, move |yielder, ()| {
                     thread.as_ref().yielder.set(yielder);
-                    entry(argument);
+                    body();
                 }));
             Some(thread)
         }
@@ -105,6 +106,8 @@ pub(super) struct Core {
     first: Thread,
     /// Null for the first.
     running: Cell<*const Thread>,
+    /// Whether the first code only schedules.
+    is_serving: Cell<bool>,
     /// Threads that have been given to this core, and are not yet in its list.
     arrivals: Inbox<Thread>,
     /// Relaxed: it only guides placement.
@@ -116,6 +119,7 @@ impl Core {
         Self {
             first: Thread::new(None),
             running: Cell::new(ptr::null()),
+            is_serving: Cell::new(false),
             arrivals: Inbox::new(),
             load: AtomicU32::new(0),
         }
@@ -148,8 +152,50 @@ impl Core {
         self.arrivals.push(thread, |next| record.next.set(next));
     }
 
+    /// Whether more than one thread may want the core. One that another core is adding comes with an interrupt.
+    pub(super) fn is_shared(&self) -> bool {
+        self.load() + u32::from(!self.is_serving.get()) > 1
+    }
+
+    /// Begins a slice for the running thread, if it needs one.
+    pub(super) fn start_slice(&self, port: &impl Cores) {
+        if self.is_shared() {
+            port.start_slice();
+        }
+    }
+
+    /// Goes back to the running thread's own code.
+    pub(super) fn leave(&self, port: &impl Cores) {
+        self.start_slice(port);
+        port.set_preemptible(true);
+    }
+
+    /// For the first code: runs the others for good.
+    pub(super) fn serve(&self, port: &impl Cores) -> ! {
+        port.set_preemptible(false);
+        self.is_serving.set(true);
+        loop {
+            self.suspend(port, None);
+            self.first.signal.take();
+        }
+    }
+
+    /// As [`suspend`](Self::suspend), from a thread's own code.
+    pub(super) fn wait(&self, port: &impl Cores, deadline: Option<u64>) {
+        port.set_preemptible(false);
+        self.suspend(port, deadline);
+        self.leave(port);
+    }
+
     /// Lets the core's other threads run, until this one has a signal or the deadline has come.
+    #[inline(never)]
     pub(super) fn suspend(&self, port: &impl Cores, deadline: Option<u64>) {
+        #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
+        // SAFETY: it does nothing, but has this function save these registers. The switch of stacks names
+        // them in a way that counts only where there is NEON, which a Cortex-M lacks.
+        unsafe {
+            core::arch::asm!("", out("d8") _, out("d9") _, out("d10") _, out("d11") _, out("d12") _, out("d13") _, out("d14") _, out("d15") _);
+        }
         let thread = self.running();
         thread.deadline.set(deadline);
         // SAFETY: a coroutine's yielder lasts as long as it runs.

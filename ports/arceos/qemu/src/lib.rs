@@ -111,8 +111,8 @@ extern "C" fn sbrk(more: isize) -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn board_core() -> u32 {
-    axhal::percpu::this_cpu_id() as u32
+extern "C" fn board_owner() -> usize {
+    axhal::percpu::this_cpu_id()
 }
 
 #[unsafe(no_mangle)]

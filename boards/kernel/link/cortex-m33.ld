@@ -1,0 +1,5 @@
+MEMORY {
+    CODE : ORIGIN = 0x10000000, LENGTH = 4M
+    DATA : ORIGIN = 0x80000000, LENGTH = 16M
+}
+INCLUDE microcontroller.ld
