@@ -12,7 +12,7 @@ int main(int argc, char **argv) {
     {
         assert(strcmp(argv[1], "assertion") != 0);
         if (!strcmp(argv[1], "trap"))
-            *(volatile int *)-16 = 0;
+            *(volatile int *)(-16L) = 0;
         if (!strcmp(argv[1], "exit"))
             exit(9);
     }
