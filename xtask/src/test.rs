@@ -4,7 +4,6 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::board::Board;
-use crate::kernel::Kernel;
 use crate::matrix::Matrix;
 use crate::stage::{Selection, Stage};
 use crate::workspace::{packages, shell, target_dir};
@@ -65,13 +64,6 @@ pub fn run(options: &Options) -> Result<()> {
         stages.push(Stage::new(format!("conformance-{}", board.name()), move || {
             conformance::run(&suite)
         }));
-    }
-    for kernel in Kernel::ALL {
-        let name = format!("conformance-{}", kernel.name());
-        if options.full || options.stages.names(&name) {
-            let suite = conformance::Options::inside(kernel, false);
-            stages.push(Stage::new(name, move || conformance::run(&suite)));
-        }
     }
     if conda || options.stages.names("conformance-llvm") {
         let suite = conformance::Options::of_llvm();

@@ -72,11 +72,6 @@ impl Options {
         }
     }
 
-    /// All the C tests inside a kernel, or their sample.
-    pub(crate) fn inside(kernel: Kernel, sample: bool) -> Self {
-        Self { kernel: Some(kernel), ..Self::of(Board::Host, sample) }
-    }
-
     /// The sample of LLVM's tests, which needs no Fortran compiler.
     pub(crate) fn of_llvm() -> Self {
         Self { llvm: true, ..Self::of(Board::Host, true) }

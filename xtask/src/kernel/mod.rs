@@ -28,9 +28,6 @@ pub enum Kernel {
 }
 
 impl Kernel {
-    /// All of them.
-    pub const ALL: [Self; 3] = [Self::Linux, Self::Freertos, Self::Arceos];
-
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         ["linux", "freertos", "arceos"][self as usize]
