@@ -53,8 +53,7 @@ pub fn libbomp(target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf
     sh.remove_path(&partial)?;
     if has("target_os=\"uefi\"") || has("target_family=\"wasm\"") {
         // Their linkers cannot join objects. Optimisation has made all but one symbol of Rust's local.
-        let name = if has("target_os=\"uefi\"") { "bomp_embed.lib" } else { "libbomp_embed.a" };
-        sh.copy_file(built.join(name), &partial)?;
+        sh.copy_file(built.join("libbomp_embed.a"), &partial)?;
     } else {
         let object = one_object(&sh, &built)?;
         cmd!(sh, "ar rcsD {partial} {object}").quiet().run()?;
