@@ -30,6 +30,8 @@ use crate::worksharing::{FirstSlots, Loop, TeamWorksharing, Worksharing};
 
 pub(super) type TeamCell = Cell<Option<&'static Team>>;
 
+type Shown = (u32, u32, Bind, Option<u32>);
+
 /// What a thread keeps, whichever teams it is a member of. Only that thread uses it.
 #[repr(C)]
 pub struct ThreadRecord {
@@ -48,8 +50,8 @@ pub struct ThreadRecord {
     /// that starts them, so no other thread uses these.
     pub(super) spares: TeamCell,
     pub(super) binding: Binding,
-    /// The level, team size and place that `OMP_DISPLAY_AFFINITY` last showed.
-    pub(super) shown: Cell<Option<(u32, u32, Option<u32>)>>,
+    /// The level, team size, policy and place that `OMP_DISPLAY_AFFINITY` last showed.
+    pub(super) shown: Cell<Option<Shown>>,
     /// A front end's record for the member that has this one, base member or not.
     attachment: Attachment,
 }
