@@ -202,3 +202,30 @@ UPDATES(16, unsigned __int128)
 UNDER_LOCK(8, uint64_t)
 UPDATES(8, uint64_t)
 #endif
+
+/* Clang calls these for an object that the processor cannot update atomically. They take the lock
+ * that GCC's code does. */
+void GOMP_atomic_start(void);
+void GOMP_atomic_end(void);
+void wide_load(__SIZE_TYPE__ size, const void *object, void *value) __asm__("__atomic_load");
+void wide_store(__SIZE_TYPE__ size, void *object, const void *value) __asm__("__atomic_store");
+_Bool wide_exchange(__SIZE_TYPE__ size, void *object, void *expected,
+                    const void *value) __asm__("__atomic_compare_exchange");
+
+void wide_load(__SIZE_TYPE__ size, const void *object, void *value) {
+    wide_store(size, value, object);
+}
+
+void wide_store(__SIZE_TYPE__ size, void *object, const void *value) {
+    GOMP_atomic_start();
+    __builtin_memcpy(object, value, size);
+    GOMP_atomic_end();
+}
+
+_Bool wide_exchange(__SIZE_TYPE__ size, void *object, void *expected, const void *value) {
+    GOMP_atomic_start();
+    _Bool is_same = __builtin_memcmp(object, expected, size) == 0;
+    __builtin_memcpy(is_same ? object : expected, is_same ? value : object, size);
+    GOMP_atomic_end();
+    return is_same;
+}
