@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::runner::Runner;
 use crate::board::Toolchain;
 use crate::demo::reported;
-use crate::process::{Launch, read};
-use crate::{dist, setup};
+use crate::process::Launch;
+use crate::setup;
 
 /// What else the machine is doing.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,43 +90,8 @@ fn twins(runtime: &Toolchain, program: &Path, launch: &Launch) -> Result<[f64; 2
     })
 }
 
-/// The processor seconds of all the children that have ended.
-fn childrens_time() -> Result<f64> {
-    let status = std::fs::read_to_string("/proc/self/stat")?;
-    // `cutime` and `cstime` are fields 16 and 17, and the name is field 2.
-    let fields = status.rsplit(')').next().unwrap_or_default().split_whitespace().skip(13).take(2);
-    let ticks: f64 = fields.map(str::parse::<f64>).sum::<Result<_, _>>()?;
-    Ok(ticks / rustix::param::clock_ticks_per_second() as f64)
-}
-
-/// Timed from outside, as it cannot time itself.
-fn image_magick(runner: &Runner<'_>) -> Result<()> {
-    let title = "ImageMagick: resize, blur and rotate";
-    if runner.wants("programs", title) {
-        let magick = setup::ensure("imagemagick")?.join("bin/magick");
-        let steps =
-            "-size 900x900 gradient:red-blue -resize 120% -blur 0x2 -rotate 10 -format %# info:";
-        let launch = steps.split(' ').fold(Launch::default(), Launch::arg);
-        let convert = |runtime: &Toolchain| {
-            // It has an `RPATH` to a libgomp of its own.
-            let library = runtime.library_directory().unwrap_or(Path::new("")).join(dist::SONAME);
-            let launch = launch.clone().env("LD_PRELOAD", library.display().to_string());
-            read(&mut runtime.host_command(&magick, &launch))
-        };
-        let signature = convert(&Toolchain::peer(None))?;
-        let times = runner.time(1e3, |runtime| {
-            let (used, start) = (childrens_time()?, Instant::now());
-            ensure!(convert(runtime)? == signature, "the picture differs from libgomp's");
-            Ok([start.elapsed().as_secs_f64(), childrens_time()? - used])
-        })?;
-        runner.report.row(title, &times, &[]);
-    }
-    Ok(())
-}
-
 pub(super) fn run(runner: &Runner<'_>) -> Result<()> {
     runner.report.table("Program, in ms", &[]);
-    image_magick(runner)?;
     for (source, size, load) in PROGRAMS {
         let name = match source.rsplit('/').next().unwrap_or(source) {
             "transform" => "FFTW",
