@@ -116,8 +116,11 @@ fn freertos_runs_programs() {
     warns_of_a_bad_setting(&freertos);
     fails_with_a_message(&freertos, &[("trap", "trap"), ("assertion", "assertion"), ("exit", "")]);
 
-    let printed =
-        Program::build(&freertos, "frames").pass(&freertos, &Launch::default().arg("4096")).stdout;
+    // Probes would write in the memory that it has painted.
+    let frames = [&common::source("frames"), "-fno-stack-clash-protection"];
+    let printed = Program::new(|path| freertos.build(&frames, path))
+        .pass(&freertos, &Launch::default().arg("4096"))
+        .stdout;
     let used: Vec<u32> = printed.split_whitespace().map(|n| n.parse().unwrap()).collect();
     println!("stack for tasks to any depth: {used:?} bytes");
     assert!(used.len() == 4 && used[..3].iter().all(|&n| n <= 2 << 10) && used[3] <= 3 << 10);

@@ -129,7 +129,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.gdb {
         eprintln!(
             "waiting for:\n  {}",
-            debugging::attach_command(options.board, &program, &directory)?
+            debugging::attach_command(options.board == Board::CortexM33, &program, &directory)?
         );
     }
     match toolchain.run(&program, &launch)? {

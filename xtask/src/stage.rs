@@ -13,6 +13,10 @@ pub(crate) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(crate) fn new(name: impl Into<String>, work: impl Fn() -> Result<()> + 'a) -> Self {
         Self { name: name.into(), work: Box::new(work) }
     }

@@ -13,6 +13,9 @@ use crate::{conformance, cross, mutate, setup, sysroot};
 pub(crate) const MODELLED: [&str; 4] =
     ["--package=bomp-backend", "--package=bomp", "--package=pstat", "--package=cycle-timer"];
 
+/// The stages that run only with `--full` or by name, so that CI fits its time.
+const SLOW: [&str; 4] = ["packages", "conformance-aarch64", "conformance-x86_64", "emulated"];
+
 /// The options of `cargo xtask test`.
 #[derive(clap::Args, Debug)]
 pub struct Options {
@@ -83,6 +86,10 @@ pub fn run(options: &Options) -> Result<()> {
     stages.push(Stage::new("tsan", || thread_sanitizer(sh, options.full)));
     if options.full {
         stages.push(Stage::new("mutate", || mutate::run(&mutate::Options::default())));
+    }
+    if !options.full {
+        eprintln!("skipped without --full, unless named, as they are slow: {}", SLOW.join(", "));
+        stages.retain(|stage| !SLOW.contains(&stage.name()) || options.stages.names(stage.name()));
     }
     options.stages.run(stages, Some(""))
 }

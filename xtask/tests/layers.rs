@@ -1,9 +1,9 @@
-//! Imports point one way, in every crate of every workspace.
+//! Imports point one way, between packages and in every crate of every workspace.
 
 use anyhow::Result;
 use xshell::cmd;
 use xtask::source::circles;
-use xtask::workspace::{root, shell};
+use xtask::workspace::{packages, root, shell};
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() -> Result<()> {
@@ -49,6 +49,48 @@ fn each_layer_of_the_runtime_uses_only_those_below_it() -> Result<()> {
                     );
                 }
             }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn dependencies_point_one_way() -> Result<()> {
+    let packages = packages()?;
+    for package in packages.iter().filter(|package| package.name != "xtask") {
+        let own = package
+            .dependencies
+            .iter()
+            .filter(|d| d.kind.is_none() && packages.iter().any(|p| p.name == d.name));
+        let mut names: Vec<String> =
+            own.map(|d| format!("{}{}", d.name, if d.optional { "?" } else { "" })).collect();
+        // A package may be named again for some targets, with more features.
+        let mut seen = std::collections::BTreeSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        let expected = match &*package.name {
+            "cycle-timer" | "pstat" => "ucs-config?",
+            "pstat-top" => "pstat",
+            "bomp" => "bomp-backend ucs-config",
+            "bomp-simulation" => "bomp",
+            "bomp-omp" => "bomp cycle-timer?",
+            "bomp-gomp" | "bomp-kmp" => "bomp bomp-omp",
+            "keel-cli" | "keel-audit" => "keel-objects",
+            "bomp-shared" | "bomp-embed" => "bomp bomp-gomp bomp-kmp",
+            _ => "",
+        };
+        assert_eq!(names.join(" "), expected, "{}", package.name);
+        assert!(package.features.get("default").is_none_or(Vec::is_empty), "{}", package.name);
+    }
+    Ok(())
+}
+
+/// Cargo does not find them by itself there, and one that it does not know would never run.
+#[test]
+fn every_file_of_the_runtimes_tests_is_in_its_manifest() -> Result<()> {
+    let package = packages()?.into_iter().find(|package| package.name == "bomp-tests").unwrap();
+    for file in shell()?.read_dir("bomp/tests")? {
+        if let Some(name) = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".rs")) {
+            assert!(package.targets("test").any(|target| target == name), "{name}");
         }
     }
     Ok(())

@@ -11,9 +11,9 @@ const NULL_ALLOCATOR: usize = 0;
 
 cfg_if::cfg_if! {
     if #[cfg(all(feature = "linux", target_os = "linux"))] {
-        const PINNED: PinnedHeap = Some(&crate::pinned::HEAP);
+        fn pinned() -> PinnedHeap { Some(&crate::pinned::HEAP) }
     } else {
-        const PINNED: PinnedHeap = None;
+        fn pinned() -> PinnedHeap { None }
     }
 }
 
@@ -42,13 +42,13 @@ pub unsafe fn allocate_variable(align: usize, size: usize, allocator: usize) -> 
 pub unsafe fn free(memory: *mut c_void) {
     if let Some(memory) = NonNull::new(memory.cast()) {
         // SAFETY: every routine that allocates gets its memory from the runtime's `allocate`.
-        unsafe { runtime().allocators().deallocate(memory, PINNED) };
+        unsafe { runtime().allocators().deallocate(memory, pinned()) };
     }
 }
 
 entries! {
     fn omp_init_allocator(space: usize, count: c_int, traits: *const AllocatorTrait) -> usize {
-        runtime().allocators().make_allocator(space, array(traits, count.max(0) as usize), PINNED).unwrap_or(NULL_ALLOCATOR)
+        runtime().allocators().make_allocator(space, array(traits, count.max(0) as usize), pinned()).unwrap_or(NULL_ALLOCATOR)
     }
 
     fn omp_destroy_allocator(allocator: usize) { runtime().allocators().destroy_allocator(allocator) }
@@ -60,7 +60,7 @@ entries! {
 
     fn omp_aligned_alloc(align: usize, size: usize, allocator: usize) -> *mut c_void {
         let allocator = if allocator == NULL_ALLOCATOR { omp_get_default_allocator() } else { allocator };
-        raw((size != 0).then(|| runtime().allocators().allocate(allocator, size, align, PINNED)).flatten())
+        raw((size != 0).then(|| runtime().allocators().allocate(allocator, size, align, pinned())).flatten())
     }
 
     fn omp_aligned_calloc(align: usize, count: usize, size: usize, allocator: usize) -> *mut c_void {
@@ -83,7 +83,7 @@ entries! {
             omp_free(memory, old_allocator);
             return ptr::null_mut();
         }
-        raw(runtime().allocators().reallocate(old, Some(allocator).filter(|&a| a != NULL_ALLOCATOR), size, PINNED))
+        raw(runtime().allocators().reallocate(old, Some(allocator).filter(|&a| a != NULL_ALLOCATOR), size, pinned()))
     }
 
     fn omp_free(memory: *mut c_void, _: usize) { free(memory) }

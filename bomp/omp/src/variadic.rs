@@ -112,8 +112,10 @@ cfg_if::cfg_if! {
 /// Ends the program, on a target that has no shim.
 #[cold]
 pub fn unsupported(name: &str) -> ! {
-    let complaint = format_args!("{name} is not supported on this target");
-    bomp::__private::fatal(crate::entry::state().backend(), complaint)
+    bomp::__private::fatal(
+        crate::entry::state().backend(),
+        format_args!("{name} is not supported on this target"),
+    )
 }
 
 /// Defines variadic C functions, under the contract of `entries`. Each body is given its [`Arguments`].

@@ -9,7 +9,6 @@ use std::process::Command;
 use anyhow::Result;
 use xshell::cmd;
 
-use super::Board;
 use crate::process::read;
 use crate::setup;
 use crate::workspace::shell;
@@ -36,11 +35,11 @@ pub(super) fn write_script(limited: &Command, directory: &Path) -> Result<()> {
     )?)
 }
 
-/// The command that attaches to an emulator which waits in `directory`.
-pub(crate) fn attach_command(board: Board, program: &Path, directory: &Path) -> Result<String> {
+/// The command that attaches to an emulator which waits in `directory`. It `is_split` if it shows each of
+/// two cores as a process.
+pub(crate) fn attach_command(is_split: bool, program: &Path, directory: &Path) -> Result<String> {
     setup::ensure("gdb")?;
     let target = format!("target extended-remote {}", directory.join("gdb.socket").display());
-    // The emulator shows each core of this board as a process.
     let second = [
         "add-inferior",
         "inferior 2",
@@ -50,8 +49,7 @@ pub(crate) fn attach_command(board: Board, program: &Path, directory: &Path) -> 
         "inferior 1",
     ]
     .map(String::from);
-    let steps =
-        [target].into_iter().chain(second.into_iter().filter(|_| board == Board::CortexM33));
+    let steps = [target].into_iter().chain(second.into_iter().filter(|_| is_split));
     let words = ["gdb-multiarch".into(), program.display().to_string()]
         .into_iter()
         .chain(steps.flat_map(|step| ["-ex".into(), step]));

@@ -32,7 +32,8 @@ fn on_entry(member: &Member) {
         if member.size() == 1 && own_way.is_none() {
             return;
         }
-        let now = Some((member.position().level, member.size(), region.bind.get(), place(member)));
+        let now =
+            Some((member.position().level as u16, member.size(), region.bind.get(), place(member)));
         if thread.shown.replace(now) != now {
             own_way.map_or_else(|| display_affinity(member, &[]), |display| display());
         }

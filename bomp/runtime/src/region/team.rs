@@ -30,7 +30,8 @@ use crate::worksharing::{FirstSlots, Loop, TeamWorksharing, Worksharing};
 
 pub(super) type TeamCell = Cell<Option<&'static Team>>;
 
-type Shown = (u32, u32, Bind, Option<u32>);
+/// The level is cut short, as a member must fit the smallest arena that the porting guide allows.
+type Shown = (u16, u32, Bind, Option<u32>);
 
 /// What a thread keeps, whichever teams it is a member of. Only that thread uses it.
 #[repr(C)]
