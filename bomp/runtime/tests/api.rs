@@ -164,6 +164,10 @@ fn a_panic_reaches_the_caller_from_any_thread_or_task() {
 
 #[test]
 fn threads_that_disagree_write_nothing() {
+    // A thread that panics leaves the region, and one that notices that may be the first to be caught.
+    let is_about_it = |message: &str| {
+        ["different constructs", "left the region"].iter().any(|why| message.contains(why))
+    };
     let (mut a, mut b) = ([0; 64], [0; 64]);
     for case in 0..3 {
         let message = failure(|| {
@@ -177,12 +181,12 @@ fn threads_that_disagree_write_nothing() {
                 thread.for_each_chunk(slice, schedule, |_, _, chunk| chunk.fill(1));
             });
         });
-        assert!(message.contains("different constructs"), "{message}");
+        assert!(is_about_it(&message), "{message}");
     }
     assert_eq!([a, b], [[0; 64]; 2]);
     let ranges =
         || FOUR.run(|thread| thread.for_each(0..thread.index() as usize, STATIC, |_, _| ()));
-    assert!(failure(ranges).contains("different constructs"));
+    assert!(is_about_it(&failure(ranges)));
 }
 
 #[test]
