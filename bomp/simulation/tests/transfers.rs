@@ -78,9 +78,10 @@ fn reduction(threads: u32) -> Cost {
         region(threads, &|member| {
             for _ in 0..count {
                 let sum = sync::Cell::new(1_u32);
-                // SAFETY: it is another thread's sum, which lasts until the barrier.
                 let add = |other: *mut c_void| {
-                    sum.set(sum.get() + unsafe { &*other.cast::<sync::Cell<u32>>() }.get())
+                    // SAFETY: it is another thread's sum, which lasts until the barrier.
+                    let other = unsafe { &*other.cast::<sync::Cell<u32>>() };
+                    sum.set(sum.get() + other.get());
                 };
                 reduction::combine(member, std::ptr::from_ref(&sum).cast_mut().cast(), true, &add);
                 parallel::barrier(member);
