@@ -11,9 +11,9 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 /// Room for as many processors as the kernel can be built for.
-const WORDS: usize = 8192 / c_ulong::BITS as usize;
+pub(super) const WORDS: usize = 8192 / c_ulong::BITS as usize;
 
-type Mask = [c_ulong; WORDS];
+pub(super) type Mask = [c_ulong; WORDS];
 
 /// The processor that the caller is on.
 pub(crate) fn processor() -> Option<u32> {

@@ -77,18 +77,17 @@ impl Board {
         self.emulated().check_cores(cores)
     }
 
-    /// Boots an image on an emulated board, with further `options` for the emulator.
+    /// Boots an image on an emulated board.
     pub(crate) fn emulate(
         self,
         image: &Path,
         launch: &Launch,
-        options: &[&str],
         streams: Streams,
     ) -> Result<Finished> {
         let scratch = tempfile::tempdir()?;
         let directory = launch.directory.as_deref().unwrap_or(scratch.path());
         let mut command = self.emulated().emulator(image, launch, directory)?;
-        command.args(options).args(&launch.emulator);
+        command.args(&launch.emulator);
         if launch.directory.is_some() {
             debugging::write_script(&command, directory)?;
         }
@@ -214,7 +213,7 @@ impl Toolchain {
             None if self.board == Board::Host => {
                 streams.run(&mut self.host_command(program, launch), None)
             }
-            None => self.board.emulate(program, launch, &[], streams),
+            None => self.board.emulate(program, launch, streams),
         }
     }
 

@@ -100,10 +100,11 @@ impl Guest for ArceOs {
     fn run(&self, program: &Path, launch: &Launch, streams: Streams) -> Result<Finished> {
         let cores = launch.cores.unwrap_or(self.cores);
         ensure!(cores == self.cores, "ArceOS was built for {} cores, and not {cores}", self.cores);
-        let (launch, console) =
+        let (mut launch, console) =
             (Launch { cores: Some(cores), ..launch.clone() }, tempfile::NamedTempFile::new()?);
         let serial = ["-serial", &format!("file:{}", console.path().display())];
-        let mut finished = BOARD.emulate(program, &launch, &serial, streams)?;
+        launch.emulator.extend(serial.map(String::from));
+        let mut finished = BOARD.emulate(program, &launch, streams)?;
         // The runtime's messages and the kernel's panics follow the greetings of the firmware and the kernel.
         let console = String::from_utf8_lossy(&std::fs::read(&console)?).replace('\r', "");
         let greeting_end = format!("smp = {cores}\n\n");

@@ -112,6 +112,8 @@ impl Guest for FreeRtos {
     }
 
     fn run(&self, program: &Path, launch: &Launch, streams: Streams) -> Result<Finished> {
-        BOARD.emulate(program, launch, &EMULATED_TIME, streams)
+        let mut launch = launch.clone();
+        launch.emulator.extend(EMULATED_TIME.map(String::from));
+        BOARD.emulate(program, &launch, streams)
     }
 }

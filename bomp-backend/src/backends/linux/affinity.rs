@@ -5,12 +5,9 @@ use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
 use super::caller::keeping_errno;
+use crate::backends::linux_migration::{Mask, WORDS};
 
 const BITS: u32 = c_ulong::BITS;
-/// Room for as many processors as the kernel can be built for.
-const WORDS: usize = 8192 / BITS as usize;
-
-type Mask = [c_ulong; WORDS];
 
 /// The mask at the last `survey`, as binding threads changes their own. Relaxed: it guards no data.
 static ALLOWED: [AtomicUsize; WORDS] = [const { AtomicUsize::new(0) }; WORDS];
