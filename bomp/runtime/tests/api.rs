@@ -76,11 +76,21 @@ fn threads_reduce_in_the_order_of_their_numbers() {
             assert_eq!(thread.reduce(thread.index() + 1, |a, b| 10 * a + b), 1_234_567);
         }
     });
+    /// The others find the region cancelled long before this thread's panic is caught.
+    struct Slow;
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            if std::thread::panicking() {
+                std::thread::sleep(std::time::Duration::from_millis(30));
+            }
+        }
+    }
     for culprit in 1..4 {
         let combine = |index, sum| if index == culprit { panic!("mine") } else { sum };
         let region = || {
             FOUR.run(|thread| {
                 let index = thread.index();
+                let _slow = (index == culprit).then(|| Slow);
                 thread.reduce(1, |a, b| combine(index, a + b));
             })
         };

@@ -11,7 +11,7 @@ use bomp_backend::{Schedule, ScheduleKind};
 use super::agreement::{Agreement, Construct};
 use super::parts::{Parts, share};
 use super::total::Total;
-use super::unwind::{Finally, Panics};
+use super::unwind::{DESERTED, Finally, Panics};
 use crate::constructs::{cancel, loops, parallel, routines};
 use crate::region::Member;
 use crate::worksharing::{Loop, Order, Space};
@@ -254,7 +254,11 @@ impl<'region> Thread<'region> {
     ) -> R {
         self.begin();
         let (member, agreement) = (self.member, &*self.records.agreements[self.phase as usize & 1]);
-        let abandon = Finally(|| cancel::abandon_region(member));
+        let panics = self.panics;
+        let abandon = Finally(|| {
+            panics.announce();
+            cancel::abandon_region(member);
+        });
         // SAFETY: it is the record for this phase.
         if !unsafe { agreement.declare(member.state(), self.phase, construct) } {
             disagree();
@@ -283,7 +287,7 @@ impl<'region> Thread<'region> {
         };
         if !parallel::watchful_barrier(member, &watch) {
             self.panics.follow();
-            panic!("a thread left the region without coming to this barrier");
+            panic!("{DESERTED}");
         }
         self.phase += 1;
     }

@@ -1,7 +1,17 @@
 //! Carrying a panic from the thread that has it to the one that waits.
 
 #[cfg(feature = "std")]
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+#[cfg(feature = "std")]
 type Payload = std::boxed::Box<dyn core::any::Any + Send>;
+
+/// The payload of a thread that unwinds only because another does.
+#[cfg(feature = "std")]
+struct Followed;
+
+/// What a thread panics with if it would wait for ever.
+pub(super) const DESERTED: &str = "a thread left the region without coming to this barrier";
 
 /// The first panic among some threads or tasks. Without `std` none can be caught, and one on a
 /// worker aborts at the runtime's C boundary.
@@ -9,6 +19,11 @@ type Payload = std::boxed::Box<dyn core::any::Any + Send>;
 pub(super) struct Panics {
     #[cfg(feature = "std")]
     first: std::sync::OnceLock<std::sync::Mutex<Option<Payload>>>,
+    // Neither flag guards any data.
+    #[cfg(feature = "std")]
+    is_on_its_way: AtomicBool,
+    #[cfg(feature = "std")]
+    is_followed: AtomicBool,
 }
 
 #[cfg(feature = "std")]
@@ -23,6 +38,9 @@ impl Panics {
     fn keep_first(&self, payload: Payload) {
         /// Dropping a payload may panic with another, and so on without end.
         const DROPS: usize = 8;
+        if payload.is::<Followed>() {
+            return self.is_followed.store(true, Relaxed);
+        }
         let mut later = Some(payload);
         self.first.get_or_init(|| std::sync::Mutex::new(later.take()));
         for _ in 0..DROPS {
@@ -42,12 +60,19 @@ impl Panics {
         if let Some(Ok(Some(payload))) = self.first.into_inner().map(std::sync::Mutex::into_inner) {
             std::panic::resume_unwind(payload);
         }
+        // The panic that they followed was caught in the region.
+        assert!(!self.is_followed.into_inner(), "{DESERTED}");
+    }
+
+    /// Says that a thread is unwinding, before the others can notice and panic first.
+    pub(super) fn announce(&self) {
+        self.is_on_its_way.store(true, Relaxed);
     }
 
     /// Unwinds without a message if another thread's panic is the cause.
     pub(super) fn follow(&self) {
-        if self.is_any() {
-            std::panic::resume_unwind(std::boxed::Box::new(()));
+        if self.is_any() || self.is_on_its_way.load(Relaxed) {
+            std::panic::resume_unwind(std::boxed::Box::new(Followed));
         }
     }
 }
@@ -64,6 +89,8 @@ impl Panics {
     }
 
     pub(super) fn resume(self) {}
+
+    pub(super) fn announce(&self) {}
 
     pub(super) fn follow(&self) {}
 }
