@@ -5,7 +5,7 @@
 
 use core::alloc::Layout;
 use core::num::NonZeroU8;
-use core::ptr::{self, NonNull};
+use core::ptr::NonNull;
 
 use bomp_backend::__private::Inbox;
 use bomp_backend::__private::sync::{CachePadded, Cell, prefetch};
@@ -114,7 +114,8 @@ impl FreeLists {
         let block = free.get()?;
         // SAFETY: `link_to` wrote the link of every listed block.
         let next = unsafe { block.cast::<Next>().read() };
-        prefetch(next.map_or(ptr::null(), |next| next.as_ptr().cast_const()));
+        // A prefetch of null would walk the page tables each time.
+        prefetch(next.unwrap_or(block).as_ptr());
         free.set(next);
         Some(block)
     }
