@@ -38,7 +38,7 @@ pub mod __private {
     pub use crate::backends::model::{Plain, model};
     pub use crate::pool::{Ending, Message, Node, RawPool, StableVec, Work};
     pub use crate::port::{Text, trap};
-    pub use crate::sync::{Inbox, Mutex, Once, Parker, Spinner};
+    pub use crate::sync::{Activity, Inbox, Mutex, Once, Parker, Spinner, observe};
 
     pub mod sync {
         pub use crate::sync::atomic::*;

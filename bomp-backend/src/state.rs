@@ -6,8 +6,8 @@ use core::ops::Deref;
 use core::ptr::NonNull;
 
 use crate::memory::Memory;
-use crate::sync::GlobalLock;
 use crate::sync::atomic::{CachePadded, Cell};
+use crate::sync::{Activity, GlobalLock, during};
 use crate::{Backend, Config, DeviceControls, Kind, Lock, TaskControls, WaitContext};
 
 /// A backend with its control variables, its two program-wide locks and its memory.
@@ -134,7 +134,7 @@ impl State {
     /// there is no room, or if the size is zero.
     #[inline(never)]
     pub fn alloc(&self, layout: Layout) -> Option<NonNull<u8>> {
-        self.memory.alloc(self, layout)
+        during(Activity::Heap, || self.memory.alloc(self, layout))
     }
 
     /// Gives memory back.
@@ -145,7 +145,7 @@ impl State {
     #[inline(never)]
     pub unsafe fn free(&self, memory: NonNull<u8>, layout: Layout) {
         // SAFETY: `alloc` took the block from `self.memory`, with this same context.
-        unsafe { self.memory.free(self, memory, layout) };
+        during(Activity::Heap, || unsafe { self.memory.free(self, memory, layout) });
     }
 
     /// Allocates a value that `make` builds, given the address that it will have.

@@ -176,6 +176,20 @@ static void undeferred(long n) {
     expect_count(n * threads);
 }
 
+static void taskwait(long n) {
+#pragma omp parallel firstprivate(n)
+    for (long i = 0; i < n; i++) {
+#pragma omp taskwait
+    }
+}
+
+/* The clock that stamps a timeline's events. */
+static void read_clock(long n) {
+#pragma omp parallel firstprivate(n)
+    for (long i = 0; i < n; i++)
+        KEEP(now());
+}
+
 /* A tree of n tasks, in which the first child of each gets so many sixteenths of the rest. */
 static void subtree(long n, int share) {
     long first = (n - 1) * share / 16, second = n - 1 - first;
@@ -372,26 +386,12 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(long);
-    } constructs[] = {ROW(region),
-                      ROW(reduction),
-                      ROW(barrier),
-                      ROW(single),
-                      ROW(critical),
-                      ROW(lock),
-                      ROW(ordered),
-                      ROW(hand_over),
-                      ROW(dynamic),
-                      ROW(guided),
-                      ROW(producer),
-                      ROW(undeferred),
-                      ROW(tree),
-                      ROW(uneven_tree),
-                      ROW(depend),
-                      ROW(taskloop),
-                      ROW(crowded),
-                      ROW(floor_hand_over),
-                      ROW(floor_round_trip),
-                      ROW(floor_barrier)};
+    } constructs[] = {ROW(region),           ROW(reduction),    ROW(barrier),  ROW(single),
+                      ROW(critical),         ROW(lock),         ROW(ordered),  ROW(hand_over),
+                      ROW(dynamic),          ROW(guided),       ROW(producer), ROW(undeferred),
+                      ROW(taskwait),         ROW(read_clock),   ROW(tree),     ROW(uneven_tree),
+                      ROW(depend),           ROW(taskloop),     ROW(crowded),  ROW(floor_hand_over),
+                      ROW(floor_round_trip), ROW(floor_barrier)};
     const char *name = argc == 2 ? argv[1] : "";
     if (!strcmp(name, "hog"))
         return hog(), 0;

@@ -37,7 +37,7 @@ fn threads_that_never_wait_take_turns_and_keep_their_registers() {
 
 #[test]
 fn constructs_mix_with_three_threads_to_a_core() {
-    let seconds = if std::env::var_os("KEEL_FULL").is_some() { "12" } else { "2" };
+    let seconds = if common::is_full() { "12" } else { "2" };
     for toolchain in &*BOARDS {
         let launch = Launch::on(core_counts(toolchain, &[2])[0]).env("OMP_STACKSIZE", "256K");
         let launch = launch.env("OMP_CANCELLATION", "true").env("OMP_MAX_TASK_PRIORITY", "3");
@@ -55,6 +55,17 @@ fn both_cores_of_the_cortex_m33_work() {
         busy.captures_iter(&statistics).map(|found| found[1].parse::<u32>().unwrap()),
     );
     assert!(shares.len() == 2 && shares.iter().all(|&percent| percent >= 10), "{statistics}");
+}
+
+#[test]
+fn every_board_knows_the_time() {
+    let now = || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    for board in Board::EMULATED {
+        let (before, output) =
+            (now(), xtask_run(&["--board", board.name(), &source("date")]).output().unwrap());
+        let date = String::from_utf8_lossy(&output.stdout).trim().parse::<u64>();
+        assert!(date.is_ok_and(|date| before - 2 <= date && date <= now() + 2), "{output:?}");
+    }
 }
 
 #[test]

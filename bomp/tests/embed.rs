@@ -194,11 +194,7 @@ fn a_freestanding_kernel_runs_on_four_harts() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn it_can_be_built_for_a_kernels_code_model_and_float_abi() {
-    let models = if std::env::var_os("KEEL_FULL").is_some() {
-        &["large", "kernel"][..]
-    } else {
-        &["kernel"]
-    };
+    let models = if common::is_full() { &["large", "kernel"][..] } else { &["kernel"] };
     models.iter().for_each(|model| check_code_model(model));
 }
 
@@ -243,10 +239,7 @@ fn one_loop_fits_a_microcontroller() {
 #[test]
 fn constructs_mix_on_backends_that_wake_early_and_fail_allocations() {
     let setting = |name, default: &str| std::env::var(name).unwrap_or(default.into());
-    let seconds = setting(
-        "KEEL_STRESS_SECONDS",
-        if std::env::var_os("KEEL_FULL").is_some() { "30" } else { "5" },
-    );
+    let seconds = setting("KEEL_STRESS_SECONDS", if common::is_full() { "30" } else { "5" });
     let launch = Launch {
         timeout: Duration::from_secs(seconds.parse::<u64>().unwrap() + 120),
         ..Launch::default()
@@ -348,7 +341,7 @@ fn warm_regions_allocate_nothing_and_a_deleted_thread_leaves_nothing() {
 fn it_builds_for_other_bare_targets() {
     assert!(libbomp(Some("msp430-none-elf"), None).unwrap_err().to_string().contains("atomic"));
     assert!(libbomp(Some("no-such-target"), None).unwrap_err().to_string().contains("target-list"));
-    if std::env::var_os("KEEL_FULL").is_none() {
+    if !common::is_full() {
         return println!("skipped without --full: building for them, as each takes half a minute");
     }
     let library = libbomp(Some("thumbv6m-none-eabi"), None).unwrap();

@@ -6,17 +6,13 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-use common::{EXAMPLES, Program, on_libgomp, source};
+use common::{EXAMPLES, Program, is_full, on_libgomp, source};
 use xtask::board::{Streams, Toolchain};
 use xtask::kernel::Kernel;
 use xtask::kernel::linux::Linux;
 use xtask::process::{Launch, Outcome, read};
 use xtask::sysroot;
 use xtask::workspace::{root, target_dir};
-
-fn is_full() -> bool {
-    std::env::var_os("KEEL_FULL").is_some()
-}
 
 /// With the contract check before it, and a shutdown after it that must leave nothing.
 fn prints_what_libgomp_does(toolchain: &Toolchain, name: &str, cores: usize) {
@@ -77,7 +73,8 @@ fn linux_runs_a_program_as_a_module() {
 #[test]
 fn the_linux_module_loads_and_unloads_with_nothing_left() {
     xtask::setup::ensure("kernel-linux").unwrap();
-    let (linux, job) = (Linux::build(4).unwrap(), tempfile::tempdir().unwrap());
+    let (linux, job) =
+        (Linux::build(4, xtask::dist::Build::Plain).unwrap(), tempfile::tempdir().unwrap());
     let (example, file) = (linux.directory().join("example"), |name| job.path().join(name));
     linux.make(&example).unwrap();
     fs::copy(example.join("primes.ko"), file("primes.ko")).unwrap();

@@ -2,43 +2,8 @@
 
 mod common;
 
-use std::path::PathBuf;
-use std::sync::LazyLock;
-use std::time::Duration;
-
-use common::source;
-use xtask::process::limited;
-use xtask::workspace::{root, search_path, target_dir};
+use common::script;
 use xtask::{dist, setup};
-
-/// The command as it is built for tests, which is much quicker than for release.
-static COMMAND: LazyLock<PathBuf> = LazyLock::new(|| {
-    dist::auditor().unwrap();
-    let mut cargo = std::process::Command::new("cargo");
-    xtask::process::read(cargo.args(["build", "--package", "keel-cli"]).current_dir(root()))
-        .unwrap();
-    target_dir().join("debug/keel")
-});
-
-/// `which.c` prints the size of its team and how many OpenMP runtimes it has mapped, of Keel and of others.
-const PRELUDE: &str = r#"
-mkdir -p "moved here/bin" "moved here/lib"; KEEL="$PWD/moved here"; PATH="$KEEL/bin:$PATH"
-cp -a "$DIST/include" "$KEEL"; cp "$COMMAND" "$KEEL/bin"
-cp -a "$DIST"/lib/lib*omp* "$DIST/lib/keel" "$DIST/lib/cmake" "$DIST/lib/pkgconfig" "$KEEL/lib"
-gomp=$(gcc -print-file-name=libgomp.so.1)
-status() { "$@" 2>&1 && echo "status 0" || echo "status $?"; }
-"#;
-
-/// Runs a script in a fresh directory with a moved copy of `target/dist`, and returns what it printed.
-fn script(text: &str) -> String {
-    let scratch = tempfile::tempdir().unwrap();
-    let mut bash = limited("bash", Duration::from_secs(300));
-    bash.args(["-e", "-o", "pipefail", "-c", &format!("{PRELUDE}{text}")]).current_dir(&scratch);
-    bash.env("COMMAND", &*COMMAND).env("DIST", dist::directory()).env("WHICH", source("which"));
-    bash.env("PATH", search_path()).env("OMP_NUM_THREADS", "2").env_remove("LD_LIBRARY_PATH");
-    let printed = xtask::process::read(&mut bash).unwrap();
-    printed.replace(&format!("{}/", scratch.path().display()), "")
-}
 
 const ON_KEEL: &str = "2 threads, 1 Keel, 0 others\n";
 
@@ -199,7 +164,7 @@ fn the_library_and_the_auditor_run_on_glibc_2_17() {
 
 #[test]
 fn it_builds_for_musl() {
-    if std::env::var_os("KEEL_FULL").is_none() {
+    if !common::is_full() {
         return eprintln!("skipped without --full, as it builds the library again");
     }
     let printed = script(&format!(

@@ -3,6 +3,7 @@
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
 #include <bomp.h>
+#include <linux/fs.h>
 #include <linux/hashtable.h>
 #include <linux/hrtimer.h>
 #include <linux/kthread.h>
@@ -317,11 +318,46 @@ static const struct bomp_table table = {
     .mutex_destroy = destroy,
 };
 
+static struct file *recording;
+
+#ifdef BOMP_TOOLS
+static char *trace;
+module_param(trace, charp, 0);
+MODULE_PARM_DESC(trace, "A file or a device to add the recording of a timeline to.");
+
+static int drain(void *context, const void *bytes, size_t length) {
+    static DEFINE_MUTEX(in_use);
+    ssize_t written = 1;
+    mutex_lock(&in_use);
+    while (length && (written = kernel_write(recording, bytes, length, &recording->f_pos)) > 0)
+        bytes = (const char *)bytes + written, length -= written;
+    mutex_unlock(&in_use);
+    return written <= 0;
+}
+
+static int __init start_trace(void) {
+    struct file *file =
+        trace ? filp_open(trace, O_WRONLY | O_CREAT | O_APPEND | O_LARGEFILE | O_NOCTTY, 0600)
+              : NULL;
+    if (IS_ERR(file)) {
+        pr_err("cannot write %s: %pe\n", trace, file);
+        return PTR_ERR(file);
+    }
+    recording = file;
+    bomp_trace(file ? drain : NULL, NULL);
+    return 0;
+}
+#else
+static int __init start_trace(void) { return 0; }
+#endif
+
 /* No module that uses OpenMP is left, so no thread is in the runtime, and none will come back. */
 static void stop(void) {
     struct thread *thread;
     cancel_delayed_work_sync(&reaper);
     bomp_shutdown();
+    if (recording)
+        filp_close(recording, NULL);
     while ((thread = find_thread(false)))
         forget(thread);
     /* A worker that was only just starting may have queued it again. */
@@ -341,7 +377,11 @@ static const char *__init run_check(uint32_t processors) {
 
 static int __init start(void) {
     struct bomp_config config = {.size = sizeof config, .processors = num_online_cpus()};
-    const char *fault = check ? run_check(config.processors) : NULL;
+    const char *fault;
+    int error = start_trace();
+    if (error)
+        return error;
+    fault = check ? run_check(config.processors) : NULL;
     /* A check that fails may leave a thread in this module's code, which then has to stay. */
     if (WARN(fault, "bomp: %s\n", fault))
         __module_get(THIS_MODULE);

@@ -32,7 +32,25 @@ void board_write(bool is_error, const char *bytes, size_t length) {
     sys_semihost_close(file);
 }
 
+static int trace;
+static void (*launch_flush)(void);
+
+bool launch_trace(void (*flush)(void)) {
+    if (!getenv("BOMP_TRACE"))
+        return false;
+    trace = sys_semihost_open("trace", SH_OPEN_W_B);
+    launch_flush = flush;
+    return true;
+}
+
+int launch_drain(void *context, const void *bytes, size_t length) {
+    (void)context;
+    return sys_semihost_write(trace, bytes, length) != 0;
+}
+
 void board_exit(int status) {
+    if (launch_flush)
+        launch_flush();
     char byte = status;
     sys_semihost_write(sys_semihost_open("status", SH_OPEN_W_B), &byte, 1);
     sys_semihost_exit(ADP_Stopped_ApplicationExit, 0);

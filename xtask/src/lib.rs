@@ -18,6 +18,7 @@ pub mod source;
 pub mod stage;
 pub mod sysroot;
 pub mod test;
+pub mod trace;
 pub mod workspace;
 
 /// The Rust in the guides is tested.

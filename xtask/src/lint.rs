@@ -54,7 +54,7 @@ pub fn run(options: &Options) -> Result<()> {
             let args = ["--target", target, "--lib", "--examples"];
             lint_apart(sh, "ports/freertos/pstat", &args, &sysroot::ensure(&[target])?)?;
             // Its test builds the same tools for the host, in this profile.
-            let args = ["--release", "--target", "riscv64gc-unknown-none-elf"];
+            let args = ["--release", "--all-features", "--target", "riscv64gc-unknown-none-elf"];
             lint_apart(sh, "ports/arceos", &args, &crate::kernel::arceos_environment(4)?)
         }),
         Stage::new("rsmpi", || lint_apart(sh, "mpir-status/examples/rsmpi", &[], &Vec::new())),
@@ -79,7 +79,7 @@ pub fn run(options: &Options) -> Result<()> {
             for Package { name, .. } in for_c {
                 cmd!(
                     sh,
-                    "cargo clippy --package {name} --config profile.dev.panic='\"abort\"'
+                    "cargo clippy --package {name} --all-features --config profile.dev.panic='\"abort\"'
                         -- --deny=warnings"
                 )
                 .run()?;

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::board::{Board, debugging};
+use crate::board::{Board, Streams, debugging};
 use crate::clang::Cc;
+use crate::dist::Build;
 use crate::kernel::Kernel;
 use crate::process::{Launch, Outcome};
-use crate::setup;
+use crate::{setup, trace};
 
 /// The options of `cargo xtask run`.
 #[derive(clap::Args, Debug)]
@@ -46,6 +47,9 @@ pub struct Options {
     /// Leave the program, the emulator's command and for x86_64 a bootable image in this directory
     #[arg(long, value_name = "DIRECTORY", conflicts_with = "kernel")]
     keep: Option<PathBuf>,
+    /// Write a timeline that Perfetto opens and `keel report` reads
+    #[arg(long, value_name = "FILE", conflicts_with = "example")]
+    trace: Option<PathBuf>,
     /// Wait for a debugger, and print the command that attaches one
     #[arg(long, requires = "board", conflicts_with = "kernel")]
     gdb: bool,
@@ -87,7 +91,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         let flags = if is_board { &["-fno-exceptions", "-fno-rtti"][..] } else { &["-lstdc++"] };
         inputs.extend(flags.iter().map(OsString::from));
     }
-    inputs.extend((options.gdb || options.keep.is_some()).then(|| "-g".into()));
+    inputs.extend(
+        (options.gdb || options.keep.is_some() || options.trace.is_some()).then(|| "-g".into()),
+    );
     for flags in &options.cflags {
         let words = shlex::split(flags)
             .with_context(|| format!("--cflags {flags:?} has a quote that is not closed"))?;
@@ -98,9 +104,16 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         "--gdb needs a board; on the host, use --keep and run gdb on the program"
     );
     ensure!(!options.example || options.board != Board::Host, "the example kernel needs a board");
+    let has_tool = |file: &PathBuf| {
+        std::fs::read(file)
+            .is_ok_and(|text| String::from_utf8_lossy(&text).contains("ompt_start_tool"))
+    };
+    let has_tools = options.trace.is_some() || options.files.iter().any(has_tool);
+    let (build, package) =
+        if has_tools { (Build::Tools, "tools") } else { (Build::Plain, "openmp") };
     let toolchain = match options.kernel {
-        Some(kernel) => kernel.prepare(options.cores.map(usize::from))?,
-        None => options.board.prepare_kernel(if options.example { "example" } else { "openmp" })?,
+        Some(kernel) => kernel.prepare_build(options.cores.map(usize::from), build)?,
+        None => options.board.prepare_kernel(if options.example { "example" } else { package })?,
     };
     let scratch = tempfile::tempdir()?;
     let directory = std::path::absolute(options.keep.as_deref().unwrap_or(scratch.path()))?;
@@ -132,7 +145,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             debugging::attach_command(options.board == Board::CortexM33, &program, &directory)?
         );
     }
-    match toolchain.run(&program, &launch)? {
+    let outcome = match &options.trace {
+        Some(file) => trace::run(&toolchain, &program, &launch, Streams::Shown, file)?.outcome,
+        None => toolchain.run(&program, &launch)?,
+    };
+    match outcome {
         Outcome::Exited(status) => Ok(ExitCode::from(status as u8)),
         other => bail!("the program {other}"),
     }

@@ -1,9 +1,11 @@
 //! `cargo xtask test`: a stage for each package, for each test of `bomp/tests` and `xtask`, and a few more.
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
 use crate::board::Board;
+use crate::kernel::Kernel;
 use crate::matrix::Matrix;
 use crate::stage::{Selection, Stage};
 use crate::workspace::{packages, shell, target_dir};
@@ -69,12 +71,19 @@ pub fn run(options: &Options) -> Result<()> {
         }));
     }
     if conda || options.stages.names("conformance-llvm") {
-        let suite = conformance::Options::of_llvm();
+        let suite = conformance::Options::of_llvm(!options.full);
         stages.push(Stage::new("conformance-llvm", move || conformance::run(&suite)));
     }
     for board in [Board::Host, Board::Riscv64].into_iter().filter(|_| options.full) {
         let (name, suite) =
             (format!("conformance-clang-{}", board.name()), conformance::Options::of_clang(board));
+        stages.push(Stage::new(name, move || conformance::run(&suite)));
+    }
+    let suite = conformance::Options::of_tsan();
+    stages.push(Stage::new("conformance-tsan", move || conformance::run(&suite)));
+    for &kernel in Kernel::value_variants().iter().filter(|_| options.full) {
+        let (name, suite) =
+            (format!("conformance-{}", kernel.name()), conformance::Options::of_kernel(kernel));
         stages.push(Stage::new(name, move || conformance::run(&suite)));
     }
     stages.push(Stage::new("emulated", cross::test_emulated));

@@ -71,11 +71,13 @@ fn dependencies_point_one_way() -> Result<()> {
             "cycle-timer" | "pstat" => "ucs-config?",
             "pstat-top" => "pstat",
             "bomp" => "bomp-backend ucs-config",
-            "bomp-simulation" => "bomp",
-            "bomp-omp" => "bomp cycle-timer?",
+            "bomp-simulation" | "bomp-tools" => "bomp",
+            "bomp-omp" => "bomp bomp-tools? cycle-timer?",
             "bomp-gomp" | "bomp-kmp" => "bomp bomp-omp",
-            "keel-cli" | "keel-audit" => "keel-objects",
-            "bomp-shared" | "bomp-embed" => "bomp bomp-gomp bomp-kmp",
+            "keel-audit" => "keel-objects",
+            "keel-cli" => "bomp-tools keel-objects",
+            "bomp-shared" => "bomp bomp-gomp bomp-kmp",
+            "bomp-embed" => "bomp bomp-gomp bomp-kmp bomp-tools?",
             _ => "",
         };
         assert_eq!(names.join(" "), expected, "{}", package.name);

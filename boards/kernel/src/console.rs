@@ -59,5 +59,19 @@ pub(crate) fn claim_the_end() {
 pub(crate) fn fail(why: fmt::Arguments<'_>) -> ! {
     claim_the_end();
     write_line(true, format_args!("board: {why}"));
-    host::exit(FAILURE)
+    exit(FAILURE)
+}
+
+/// For the core that has claimed the end.
+pub(crate) fn exit(status: u8) -> ! {
+    #[cfg(feature = "tools")]
+    {
+        // A trap in the first attempt comes back here.
+        static IS_TRIED: core::sync::atomic::AtomicBool =
+            core::sync::atomic::AtomicBool::new(false);
+        if !IS_TRIED.swap(true, Ordering::Relaxed) {
+            bomp_tools::flush();
+        }
+    }
+    host::exit(status)
 }

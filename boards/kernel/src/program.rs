@@ -64,6 +64,8 @@ extern "C" fn run_program(_: *mut c_void) {
         fn exit(status: c_int) -> !;
     }
     let arguments = launch::receive_launch();
+    #[cfg(feature = "tools")]
+    enable_tools();
     if let Err(error) = bomp::install(&BACKEND, Config::new(machine().cores)) {
         console::fail(format_args!("{error}"));
     }
@@ -72,6 +74,18 @@ extern "C" fn run_program(_: *mut c_void) {
         __libc_init_array();
         exit(main(arguments.len() as c_int, arguments.as_ptr()))
     }
+}
+
+#[cfg(feature = "tools")]
+fn enable_tools() {
+    unsafe extern "C" {
+        safe fn atexit(function: extern "C" fn()) -> c_int;
+    }
+    extern "C" fn finish() {
+        bomp_tools::finish();
+    }
+    bomp_tools::enable(&BACKEND, launch::setting(c"BOMP_TRACE").map(|_| host::start_trace()));
+    atexit(finish);
 }
 
 #[panic_handler]
@@ -92,11 +106,17 @@ extern "C" fn board_sleep(nanos: u64) {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+#[unsafe(no_mangle)]
+extern "C" fn board_micros() -> u64 {
+    clock().micros()
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn board_exit(status: c_int) -> ! {
     console::claim_the_end();
     if launch::setting(c"BOARD_STATS").is_some() {
         port::print_statistics();
     }
-    host::exit(status as u8)
+    console::exit(status as u8)
 }

@@ -53,6 +53,15 @@ pub trait Work {
         let _ = index;
     }
 
+    /// Called as a thread gives up slot `index`.
+    ///
+    /// # Safety
+    ///
+    /// The caller is that thread.
+    unsafe fn leave(&self, index: u32) {
+        let _ = index;
+    }
+
     /// One thread's share of a round.
     ///
     /// # Safety
@@ -438,8 +447,12 @@ impl<W: Work> RawPool<W> {
         unsafe { self.work().enter(own.index) };
         self.worker_loop(own, may_retire);
         state.count_awake(own.index, false);
-        // SAFETY: it is what the thread had before.
-        unsafe { backend.set_tls(pointer) };
+        // SAFETY: the slot is this thread's until it has reported its exit, and the pointer is what it had
+        // before.
+        unsafe {
+            self.work().leave(own.index);
+            backend.set_tls(pointer);
+        }
     }
 
     /// Goes through the states that `rounds` lists, until the worker is told to end or retires.

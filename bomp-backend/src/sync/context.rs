@@ -3,6 +3,7 @@
 use core::fmt;
 use core::time::Duration;
 
+use super::activity::{Activity, during};
 use super::atomic::{AtomicU32, CachePadded, Relaxed};
 use super::migration::Migration;
 use super::wait_table::WaitTable;
@@ -72,7 +73,7 @@ impl WaitContext {
     /// Sleeps if `word` holds `expected`, until a wake or the time-out, or for less.
     #[doc(hidden)]
     pub fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
-        match self.backend.sleep() {
+        during(Activity::Sleep, || match self.backend.sleep() {
             Sleep::Park(park) => self.table.wait(park, word, expected, timeout),
             #[cfg(loom)]
             Sleep::Futex(_) => unreachable!("a futex cannot read loom's atomics"),
@@ -82,7 +83,7 @@ impl WaitContext {
                 let word = unsafe { core::sync::atomic::AtomicU32::from_ptr(word.as_ptr()) };
                 futex.wait(word, expected, timeout);
             }
-        }
+        });
     }
 
     /// Wakes `count` threads that wait on `word`, which may have been freed.

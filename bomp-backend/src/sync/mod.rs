@@ -1,5 +1,6 @@
 //! Synchronisation: spinning, sleeping, the lock and the once-cell.
 
+mod activity;
 pub mod atomic;
 mod context;
 #[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
@@ -17,6 +18,8 @@ mod spin;
 mod tracked;
 mod wait_table;
 
+pub(crate) use activity::during;
+pub use activity::{Activity, observe};
 pub use context::WaitContext;
 #[cfg(any(all(feature = "smp", not(loom)), all(test, loom)))]
 pub(crate) use flag::Flag;

@@ -6,6 +6,7 @@ mod files;
 mod installation;
 mod run;
 mod survey;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -22,15 +23,21 @@ enum Command {
     Check(check::Options),
     /// Run a program in turns on its own runtime and on Keel, and compare the times and the output
     Compare(compare::Options),
+    /// Say where the time in a trace went
+    Report(trace::report::Options),
+    /// Make a trace from what a kernel has recorded
+    Convert(trace::convert::Options),
 }
 
 fn main() -> ExitCode {
-    let command = Command::parse();
-    let outcome = Installation::find().and_then(|keel| match command {
-        Command::Run(options) => run::run(&keel, &options),
-        Command::Check(options) => check::run(&keel, &options),
-        Command::Compare(options) => compare::run(&keel, &options),
-    });
+    let keel = Installation::find;
+    let outcome = match Command::parse() {
+        Command::Run(options) => keel().and_then(|keel| run::run(&keel, &options)),
+        Command::Check(options) => keel().and_then(|keel| check::run(&keel, &options)),
+        Command::Compare(options) => keel().and_then(|keel| compare::run(&keel, &options)),
+        Command::Report(options) => trace::report::run(&options),
+        Command::Convert(options) => trace::convert::run(&options),
+    };
     outcome.unwrap_or_else(|error| {
         eprintln!("keel: {error:#}");
         keel_objects::REFUSED.into()

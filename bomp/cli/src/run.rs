@@ -1,9 +1,10 @@
-//! `keel run`. This process becomes the program, so signals and the exit status need no passing on.
+//! `keel run`. This process becomes the program, so signals and the exit status need no passing on,
+//! unless it is traced.
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Result, bail};
@@ -12,6 +13,7 @@ use keel_objects::VERBOSE_VARIABLE;
 use crate::files::{find_program, shown};
 use crate::installation::{Installation, variable};
 use crate::survey::Survey;
+use crate::trace::record;
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is the program's own, or 125 if it is refused.")]
@@ -19,6 +21,9 @@ pub(crate) struct Options {
     /// Say on standard error which processes load Keel
     #[arg(long, short)]
     verbose: bool,
+    /// Write a timeline that Perfetto opens and `keel report` reads; %p in the name is the process number
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// The program and its arguments
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -49,7 +54,13 @@ pub(crate) fn run(keel: &Installation, options: &Options) -> Result<ExitCode> {
     if options.verbose {
         command.env(variable(VERBOSE_VARIABLE), "1");
     }
-    let error = command.exec();
+    let error = match &options.trace {
+        Some(trace) => match record::run(command, trace)? {
+            Ok(status) => return Ok(status),
+            Err(error) => error,
+        },
+        None => command.exec(),
+    };
     eprintln!("keel: cannot run {}: {error}", shown(Path::new(&options.command[0])));
     // These are a shell's.
     Ok(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }.into())

@@ -169,6 +169,20 @@ void bomp_forked(void);
  * were too few threads or too little memory, or if task_bytes is over 480. */
 int bomp_warm_up(uint32_t threads, size_t tasks, size_t task_bytes);
 
+/* Only libbomp-tools.a has these two. With it, a tool that defines ompt_start_tool is started at
+ * the first use of OpenMP, and is finalised by bomp_shutdown.
+ *
+ * Has the runtimes that are installed from now on record a timeline, or with null not. None may be
+ * installed now. Each thread has a buffer of 4 KiB, and gives it to drain when it is full. drain is
+ * called by many threads at once, and must keep each piece whole; it may block, and must not call
+ * the runtime. It returns zero, or nonzero if the piece is lost. `keel convert` reads the pieces.
+ */
+void bomp_trace(int (*drain)(void *context, const void *bytes, size_t length), void *context);
+
+/* Gives drain what is in all the buffers, as bomp_shutdown does too. It never waits for another
+ * thread, so the handler of a crash may call it. */
+void bomp_trace_flush(void);
+
 /* A kernel with no threads fills this in place of the table, and the runtime supplies threads that
  * take turns on each core. It is for x86-64, AArch64, RISC-V and ARMv7, with compare-and-swap. The
  * runtime does not copy it: it must last for good, and every core must be given the same one. */

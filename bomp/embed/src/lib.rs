@@ -25,6 +25,8 @@ mod install;
 ))]
 mod smp;
 mod table;
+#[cfg(feature = "tools")]
+mod tools;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn bomp_shutdown() {

@@ -186,6 +186,8 @@ unsafe extern "C" fn bomp_smp_install(
     answer(|| unsafe {
         let config = config(machine)?;
         prepare(slots)?;
+        #[cfg(feature = "tools")]
+        crate::tools::enable(&BACKEND);
         Ok(bomp::install(&BACKEND, config)?)
     })
 }

@@ -23,6 +23,8 @@ unsafe fn adopt(table: *const Table) -> Result<&'static Table, Failure> {
     unsafe {
         let copy = &*(*TABLE.0.get()).insert(Table::copy_from(table)?);
         report_to(copy);
+        #[cfg(feature = "tools")]
+        crate::tools::enable(copy);
         Ok(copy)
     }
 }

@@ -23,7 +23,7 @@ fn start<V: Variable>(
 }
 
 macro_rules! starts {
-    ($($type:ty: $general:ident $post:ident $runtime:ident $($start:ident = $code:literal)*;)*) => {entries! {$(
+    ($($type:ty: $general:ident $post:ident $runtime:ident $($start:ident = $code:literal)*;)*) => {located_entries! {$(
         fn $general(
             depth: c_uint, counts: *const $type, schedule: c_long, chunk: $type,
             first: &mut $type, end: &mut $type, reductions: *mut usize, memory: Option<&mut *mut c_void>,

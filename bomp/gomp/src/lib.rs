@@ -16,7 +16,8 @@ mod target;
 mod tasks;
 
 use bomp_omp::__private::{
-    array, c_string, enter_critical, here, known_thread, leave_critical, state,
+    array, c_string, enter_critical, enter_observed_critical, here, known_thread, leave_critical,
+    leave_observed_critical, runtime, state,
 };
 
 /// A C `bool` as an argument. GCC leaves rubbish above its low byte, which Rust's `bool` must not have.

@@ -2,7 +2,8 @@
 
 use core::ffi::{c_uint, c_ulonglong, c_void};
 
-use bomp::__private::{Body, Loop, Order, Region, Space, loops, parallel};
+use bomp::__private::events::Wait;
+use bomp::__private::{Body, FirstLoop, Loop, Order, Region, Space, loops, parallel};
 use bomp::backend::ScheduleKind::{self, Dynamic, Guided, Static};
 
 use crate::long::c_long;
@@ -74,6 +75,7 @@ pub(crate) fn next<V: Variable>(first: &mut V, end: &mut V) -> bool {
     true
 }
 
+#[inline(never)]
 fn start<V: Variable>(construct: &Loop, first: &mut V, end: &mut V) -> bool {
     loops::begin(here(), construct);
     next(first, end)
@@ -107,7 +109,7 @@ macro_rules! schedules {
         $kind:expr, $order:ident, ($($chunk:ident)?):
         $start:ident $next:ident $start_ull:ident $next_ull:ident $($parallel:ident $($old:ident)?)?;
     )*) => {$(
-        entries! {
+        located_entries! {
             fn $start(
                 from: c_long, to: c_long, step: c_long, $($chunk: c_long,)?
                 first: &mut c_long, end: &mut c_long,
@@ -123,7 +125,8 @@ macro_rules! schedules {
                 let (space, chunk) = (Space::unsigned(up.get(), from, to, step), schedules!(@size $($chunk)?));
                 start(&Loop { space, kind: $kind, chunk, order: Order::$order }, first, end)
             }
-
+        }
+        entries! {
             fn $next(first: &mut c_long, end: &mut c_long) -> bool { next(first, end) }
 
             fn $next_ull(first: &mut c_ulonglong, end: &mut c_ulonglong) -> bool {
@@ -138,7 +141,7 @@ macro_rules! schedules {
 
     (@combined $kind:expr, $order:ident, $chunk:tt:) => {};
     (@combined $kind:expr, $order:ident, ($($chunk:ident)?): $parallel:ident) => {
-        entries! {
+        located_entries! {
             fn $parallel(
                 body: Body, data: *mut c_void, threads: c_uint,
                 from: c_long, to: c_long, step: c_long, $($chunk: c_long,)? flags: c_uint,
@@ -151,7 +154,7 @@ macro_rules! schedules {
     };
     (@combined $kind:expr, $order:ident, ($($chunk:ident)?): $parallel:ident $old:ident) => {
         schedules!(@combined $kind, $order, ($($chunk)?): $parallel);
-        entries! {
+        located_entries! {
             fn $old(
                 body: Body, data: *mut c_void, threads: c_uint,
                 from: c_long, to: c_long, step: c_long, $($chunk: c_long,)?
@@ -214,7 +217,7 @@ schedules! {
 }
 
 macro_rules! general_starts {
-    ($($order:ident: $start:ident $start_ull:ident;)*) => {entries! {$(
+    ($($order:ident: $start:ident $start_ull:ident;)*) => {located_entries! {$(
         fn $start(
             from: c_long, to: c_long, step: c_long, schedule: c_long, chunk: c_long,
             first: Option<&mut c_long>, end: Option<&mut c_long>,
@@ -248,40 +251,49 @@ fn sections(count: c_uint) -> Loop {
     Loop { space, kind: Some(Dynamic), chunk: 1, order: Order::Monotonic }
 }
 
+#[inline(never)]
+fn end_and_wait() -> bool {
+    let member = here();
+    loops::end(member);
+    !parallel::barrier_as(member, Wait::WorkshareBarrier)
+}
+
+fn next_section() -> c_uint {
+    loops::next(here()).map_or(0, |chunk| chunk.start as c_uint)
+}
+
 entries! {
     fn GOMP_loop_end_nowait() { loops::end(here()) }
+    fn GOMP_sections_end() { GOMP_loop_end() }
+    fn GOMP_sections_end_cancel() -> bool { GOMP_loop_end_cancel() }
+    fn GOMP_sections_end_nowait() { GOMP_loop_end_nowait() }
+}
 
-    fn GOMP_loop_end_cancel() -> bool {
-        let member = here();
-        loops::end(member);
-        !parallel::barrier(member)
-    }
-
-    fn GOMP_loop_end() { GOMP_loop_end_cancel(); }
+located_entries! {
+    fn GOMP_loop_end_cancel() -> bool { end_and_wait() }
+    fn GOMP_loop_end() { end_and_wait(); }
     fn GOMP_ordered_start() { loops::begin_ordered(here()) }
     fn GOMP_ordered_end() { loops::end_ordered(here()) }
 
     fn GOMP_sections_start(count: c_uint) -> c_uint {
-        loops::begin(here(), &sections(count));
-        GOMP_sections_next()
+        loops::begin_sections(here(), &sections(count));
+        next_section()
     }
 
     fn GOMP_sections2_start(count: c_uint, reductions: *mut usize, memory: Option<&mut *mut c_void>) -> c_uint {
         prepare(reductions, memory);
-        GOMP_sections_start(count)
+        loops::begin_sections(here(), &sections(count));
+        next_section()
     }
 
-    fn GOMP_sections_next() -> c_uint { loops::next(here()).map_or(0, |chunk| chunk.start as c_uint) }
-    fn GOMP_sections_end() { GOMP_loop_end() }
-    fn GOMP_sections_end_cancel() -> bool { GOMP_loop_end_cancel() }
-    fn GOMP_sections_end_nowait() { GOMP_loop_end_nowait() }
+    fn GOMP_sections_next() -> c_uint { next_section() }
 
     fn GOMP_parallel_sections(body: Body, data: *mut c_void, threads: c_uint, count: c_uint, flags: c_uint) {
-        parallel::run(here(), &Region { first_loop: Some(sections(count).into()), ..region(body, data, threads, flags) });
+        parallel::run(here(), &Region { first_loop: Some(FirstLoop::of_sections(sections(count))), ..region(body, data, threads, flags) });
     }
 
     fn GOMP_parallel_sections_start(body: Body, data: *mut c_void, threads: c_uint, count: c_uint) {
-        parallel::begin(here(), &Region { first_loop: Some(sections(count).into()), ..Region::new(body, data, threads) });
+        parallel::begin(here(), &Region { first_loop: Some(FirstLoop::of_sections(sections(count))), ..Region::new(body, data, threads) });
     }
 
     fn GOMP_scope_start(reductions: *mut usize) { prepare(reductions, None) }

@@ -2,8 +2,7 @@
 
 use core::ffi::c_void;
 
-use bomp::__private::runtime;
-use bomp_omp::__private::{allocate_variable, free};
+use bomp_omp::__private::{allocate_variable, free, runtime};
 
 entries! {
     fn GOMP_alloc(align: usize, size: usize, allocator: usize) -> *mut c_void { allocate_variable(align, size, allocator) }

@@ -5,8 +5,9 @@ use core::alloc::Layout;
 use core::mem::transmute;
 use core::ptr::NonNull;
 
+use bomp::__private::events::Wait;
 use bomp::__private::{
-    Member, ReductionOps, Reductions, SharedMemory, fatal, loops, or_abort, task,
+    Member, ReductionOps, Reductions, SharedMemory, fatal, loops, or_abort, parallel, task,
 };
 
 use crate::{here, state};
@@ -127,7 +128,7 @@ entries! {
         }
         // Thread 0 has merged the copies since the construct's own barrier.
         if !is_cancelled.get() {
-            bomp::__private::parallel::barrier(member);
+            parallel::barrier_as(member, Wait::OtherBarrier);
         }
     }
 

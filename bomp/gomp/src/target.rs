@@ -3,11 +3,11 @@
 use core::alloc::Layout;
 use core::ffi::{c_int, c_uint, c_void};
 
-use bomp::__private::{Body, Clauses, runtime, task, teams};
+use bomp::__private::{Body, Clauses, task, teams};
 use bomp_omp::__private::{DEFAULT_DEVICE, INITIAL_DEVICE, check_device, empty_task};
 
 use crate::tasks::Depend;
-use crate::{Flag, array, here, state};
+use crate::{Flag, array, here, runtime, state};
 
 const NOWAIT: c_uint = 1;
 /// The size of a league outside `target` if nothing gives one. It is libgomp's, so that work is
@@ -99,7 +99,7 @@ fn descriptor_of(index: usize, addresses: &[*mut u8], kinds: &[u16]) -> Option<u
     .then_some(descriptor)
 }
 
-entries! {
+located_entries! {
     fn GOMP_target_ext(
         device: c_int, body: Body, count: usize, addresses: *const *mut u8, sizes: *const usize,
         kinds: *const u16, flags: c_uint, depend: *const usize, arguments: *const isize,
@@ -114,6 +114,7 @@ entries! {
             return;
         }
         let new = task::allocate(here(), run, layout, &clauses);
+        new.view().inspect(|view| view.code.set(body as usize));
         let data = new.data();
         data.cast::<Launch>().write(Launch { body, thread_limit: thread_limit(arguments) });
         let own = data.cast::<Launch>().add(1).cast::<*mut u8>();
@@ -131,7 +132,9 @@ entries! {
         });
         task::submit(here(), new, &clauses);
     }
+}
 
+entries! {
     fn GOMP_target(device: c_int, body: Body, _: *const c_void, _: usize, addresses: *mut c_void) {
         check(device);
         teams::target(here(), 0, &mut || body(addresses));
@@ -166,18 +169,20 @@ entries! {
     fn GOMP_offload_unregister_ver() {}
 
     fn GOMP_teams(_: c_uint, thread_limit: c_uint) { teams::limit_threads(here(), thread_limit) }
+}
 
+located_entries! {
     fn GOMP_teams4(least: c_uint, most: c_uint, thread_limit: c_uint, is_first: Flag) -> bool {
         if is_first.get() {
             // With no clause, a `target` region has one team, as on libgomp.
-            teams::begin(here(), if least == 0 { most.max(1) } else { least }, thread_limit);
+            teams::begin(here(), if least == 0 { most.max(1) } else { least }, thread_limit, 0);
         }
         is_first.get() || teams::next(here())
     }
 
     fn GOMP_teams_reg(body: Body, data: *mut c_void, teams: c_uint, thread_limit: c_uint) {
         let is_open = teams == 0 && state().device().teams == 0;
-        teams::begin(here(), if is_open { DEFAULT_TEAMS } else { teams }, thread_limit);
+        teams::begin(here(), if is_open { DEFAULT_TEAMS } else { teams }, thread_limit, body as usize);
         body(data);
         while teams::next(here()) {
             body(data);

@@ -3,8 +3,10 @@
 use core::alloc::Layout;
 use core::ffi::{c_int, c_uint, c_ulonglong, c_void};
 
+use bomp::__private::events::{Endpoint, TaskView, Traits, is_observed};
 use bomp::__private::{
-    Access, Body, Clauses, Closure, Dependences, Grain, Member, Space, split, task,
+    Access, Body, Clauses, Closure, Declared, Dependences, Grain, Member, NewTask, Space, observe,
+    split, task,
 };
 use bomp_omp::__private::{DependObject, empty_task};
 
@@ -13,7 +15,9 @@ use crate::loops::{Variable, signed};
 use crate::reductions::Description;
 use crate::{Flag, here, known_thread};
 
+const UNTIED: c_uint = 1;
 const FINAL: c_uint = 1 << 1;
+const MERGEABLE: c_uint = 1 << 2;
 const DEPEND: c_uint = 1 << 3;
 const PRIORITY: c_uint = 1 << 4;
 const UP: c_uint = 1 << 8;
@@ -30,6 +34,8 @@ type Construct = unsafe extern "C" fn(*mut c_void, *mut c_void);
 /// GCC's list: the addresses that are written, those that are read, and then pointers to objects.
 pub(crate) struct Depend<'a> {
     items: &'a [usize],
+    /// How many are `out` or `inout`, and how many are those or `mutexinoutset`.
+    outs: usize,
     writes: usize,
     addresses: usize,
 }
@@ -51,8 +57,15 @@ impl Depend<'_> {
                 0 => (5, word(1), word(2) + word(3), word(2) + word(3) + word(4)),
                 count => (2, count, word(1), count),
             };
-            Some(Self { items: crate::array(list.add(header), count), writes, addresses })
+            let outs = if header == 5 { word(2) } else { writes };
+            Some(Self { items: crate::array(list.add(header), count), outs, writes, addresses })
         }
+    }
+
+    /// One of the items after the addresses.
+    fn object(&self, index: usize) -> &DependObject {
+        // SAFETY: those point to depend objects.
+        unsafe { &*core::ptr::with_exposed_provenance(self.items[index.max(self.addresses)]) }
     }
 }
 
@@ -66,8 +79,16 @@ impl Dependences for Depend<'_> {
         if index < self.addresses {
             return (item, if index < self.writes { Access::Write } else { Access::Read });
         }
-        // SAFETY: the items after the addresses point to depend objects.
-        unsafe { &*core::ptr::with_exposed_provenance::<DependObject>(item) }.get()
+        self.object(index).get()
+    }
+
+    fn declared(&self, index: usize) -> Declared {
+        match index {
+            _ if index < self.outs => Declared::InOut,
+            _ if index < self.writes => Declared::MutexInOutSet,
+            _ if index < self.addresses => Declared::In,
+            _ => self.object(index).declared(),
+        }
     }
 }
 
@@ -105,13 +126,13 @@ impl Template {
         }
     }
 
-    /// Makes a task with a copy of the data, which `amend` is given along with the task's event.
+    /// Makes a task with a copy of the data, which `amend` may change.
     ///
     /// # Safety
     ///
     /// The template is from GCC.
     #[inline(always)]
-    unsafe fn spawn(&self, clauses: &Clauses<'_>, amend: impl FnOnce(*mut c_void, *mut c_void)) {
+    unsafe fn spawn(&self, clauses: &Clauses<'_>, flags: c_uint, amend: impl FnOnce(&NewTask)) {
         let member = here();
         if task::is_discarded(member) && !clauses.is_detached {
             return;
@@ -126,10 +147,17 @@ impl Template {
                 None if layout.size() == 0 => {}
                 None => self.data.copy_to_nonoverlapping(new.data(), layout.size()),
             }
-            amend(new.data(), new.event());
+            new.view().inspect(|view| describe(view, flags));
+            amend(&new);
             task::submit(member, new, clauses);
         }
     }
+}
+
+#[inline(never)]
+fn describe(view: &TaskView, flags: c_uint) {
+    (flags & UNTIED != 0).then(|| view.add(Traits::UNTIED));
+    (flags & MERGEABLE != 0).then(|| view.add(Traits::MERGEABLE));
 }
 
 /// # Safety
@@ -210,11 +238,12 @@ unsafe extern "C" fn task_with_clauses(
     unsafe {
         let depend = if flags & DEPEND != 0 { Depend::new(depend) } else { None };
         clauses.dependences = depend.as_ref().map(|list| list as _);
-        if construct.is_none() && !clauses.is_detached {
+        if construct.is_none() && !clauses.is_detached && !is_observed() {
             return task::spawn(here(), template.closure(), &clauses);
         }
-        template.spawn(&clauses, |copy, handle| {
+        template.spawn(&clauses, flags, |new| {
             if flags & DETACH != 0 {
+                let (copy, handle) = (new.data(), new.event());
                 event.write(handle);
                 if size as usize >= size_of_val(&handle) {
                     copy.cast::<*mut c_void>().write(handle);
@@ -227,6 +256,7 @@ unsafe extern "C" fn task_with_clauses(
 /// # Safety
 ///
 /// The arguments are GCC's: the data starts with a task's two bounds, and then its reductions.
+#[inline(never)]
 unsafe fn taskloop<V: Variable>(
     template: Template,
     flags: c_uint,
@@ -256,23 +286,29 @@ unsafe fn taskloop<V: Variable>(
     let clauses = template.clauses(flags, flags & DEFERRABLE != 0, priority);
     let is_plain =
         template.construct.is_none() && flags & (DEFERRABLE | FINAL) == DEFERRABLE && priority <= 0;
-    for chunk in split(space.count(), grain).map(|iterations| space.chunk(iterations)) {
+    observe::taskloop(member, Endpoint::Begin, space.count());
+    for iterations in split(space.count(), grain) {
+        let (count, chunk) = (iterations.end - iterations.start, space.chunk(iterations));
         let bounds = [V::narrow(chunk.start), V::narrow(chunk.end)];
         // SAFETY: the template is GCC's, and each copy of its data starts with the bounds.
         unsafe {
             let amend = |copy: *mut c_void| copy.cast::<[V; 2]>().write(bounds);
             if !(is_plain && task::try_defer(member, template.closure(), amend).is_ok()) {
-                template.spawn(&clauses, |copy, _| amend(copy));
+                template.spawn(&clauses, flags, |new| {
+                    new.view().inspect(|view| view.set_chunk(chunk.start, count));
+                    amend(new.data());
+                });
             }
         }
     }
+    observe::taskloop(member, Endpoint::End, space.count());
     if flags & NOGROUP == 0 {
         // SAFETY: it was begun above.
         unsafe { task::end_group(member) };
     }
 }
 
-entries! {
+located_entries! {
     fn GOMP_task(
         body: Body, data: *mut c_void, construct: Option<Construct>, size: c_long, align: c_long,
         is_deferrable: Flag, flags: c_uint, depend: *const usize, priority: c_int, event: *mut *mut c_void,
@@ -287,6 +323,8 @@ entries! {
         } else if task::try_inline(member, Template { body, data, construct, size, align }.closure()).is_err() {
             plain_task(body, data, member, size, align);
         }
+    } else {
+        task_with_clauses(body, data, construct, size, align, is_deferrable, flags, depend, priority, event)
     }
 
     fn GOMP_taskloop(
@@ -305,8 +343,8 @@ entries! {
         taskloop::<c_ulonglong>(Template { body, data, construct, size, align }, flags, amount as _, priority, space);
     }
 
-    fn GOMP_taskwait() { task::taskwait(here()) }
-    fn GOMP_taskyield() { task::taskyield(here()) }
+    fn GOMP_taskwait() { task::unobserved_taskwait(here()) } else { task::taskwait(here()) }
+    fn GOMP_taskyield() { task::taskyield(here(), false) }
     fn GOMP_taskwait_depend(depend: *const usize) { empty_task(Depend::new(depend), true) }
     fn GOMP_taskwait_depend_nowait(depend: *const usize) { empty_task(Depend::new(depend), false) }
     fn GOMP_taskgroup_start() { task::begin_group(here()) }

@@ -8,7 +8,9 @@ use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::Relaxed;
 
 use bomp::backend::Lock;
-use bomp_omp::__private::{enter_critical, leave_critical};
+use bomp_omp::__private::{
+    enter_critical, enter_observed_critical, leave_critical, leave_observed_critical,
+};
 
 use crate::abi::{Gtid, Location, state};
 
@@ -61,8 +63,20 @@ impl Name {
     }
 }
 
+located_entries! {
+    fn __kmpc_critical(_location: Location, _thread: Gtid, name: &Name) {
+        enter_critical(name.lock())
+    } else {
+        enter_observed_critical(name.lock())
+    }
+
+    fn __kmpc_end_critical(_location: Location, _thread: Gtid, name: &Name) {
+        leave_critical(name.lock())
+    } else {
+        leave_observed_critical(name.lock())
+    }
+}
+
 entries! {
-    fn __kmpc_critical(_: Location, _: Gtid, name: &Name) { enter_critical(name.lock()) }
     fn __kmpc_critical_with_hint(location: Location, thread: Gtid, name: &Name, _: u32) { __kmpc_critical(location, thread, name) }
-    fn __kmpc_end_critical(_: Location, _: Gtid, name: &Name) { leave_critical(name.lock()) }
 }

@@ -1,11 +1,13 @@
 //! `depend` clauses.
 
-use bomp::__private::{Access, Dependences};
+use bomp::__private::{Access, Declared, Dependences};
 use bomp_omp::__private::{array, empty_task};
 
 use crate::abi::{Gtid, Location, count};
 
 const IN: u8 = 1;
+const OUT: u8 = 2;
+const MUTEXINOUTSET: u8 = 4;
 const INOUTSET: u8 = 8;
 const ALL_MEMORY: u8 = 0x80;
 
@@ -34,6 +36,11 @@ impl Depend<'_> {
         // SAFETY: the condition is the same.
         unsafe { Self(array(items, count(length) as usize), array(others, count(more) as usize)) }
     }
+
+    #[inline(always)]
+    fn item(&self, index: usize) -> &Item {
+        self.0.get(index).unwrap_or_else(|| &self.1[index - self.0.len()])
+    }
 }
 
 impl Dependences for Depend<'_> {
@@ -42,7 +49,7 @@ impl Dependences for Depend<'_> {
     }
 
     fn get(&self, index: usize) -> (usize, Access) {
-        let item = self.0.get(index).unwrap_or_else(|| &self.1[index - self.0.len()]);
+        let item = self.item(index);
         match (item.address, item.kind) {
             (usize::MAX, _) | (_, ALL_MEMORY..) => (0, Access::Write),
             // A null address orders nothing, and to the runtime would be all memory.
@@ -52,9 +59,19 @@ impl Dependences for Depend<'_> {
             (address, _) => (address, Access::Write),
         }
     }
+
+    fn declared(&self, index: usize) -> Declared {
+        match self.item(index).kind {
+            IN => Declared::In,
+            OUT => Declared::Out,
+            MUTEXINOUTSET => Declared::MutexInOutSet,
+            INOUTSET => Declared::InOutSet,
+            _ => Declared::InOut,
+        }
+    }
 }
 
-entries! {
+located_entries! {
     fn __kmpc_omp_wait_deps(_: Location, _: Gtid, length: i32, items: *const Item, more: i32, others: *const Item) {
         empty_task(Some(Depend::new(length, items, more, others)), true);
     }

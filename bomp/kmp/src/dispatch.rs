@@ -91,7 +91,7 @@ fn claim<V: Variable>(
 }
 
 macro_rules! dispatched_loops {
-    ($($type:ty, $step:ty: $init:ident $composite:ident $next:ident $fini:ident;)*) => {entries! {$(
+    ($($type:ty, $step:ty: $init:ident $composite:ident $next:ident $fini:ident;)*) => {located_entries! {$(
         fn $init(_: Location, _: Gtid, schedule: i32, lower: $type, upper: $type, step: $step, chunk: $step) {
             begin(Iterations::new(lower, upper, step), schedule, chunk.into());
         }
@@ -107,7 +107,7 @@ macro_rules! dispatched_loops {
             }
             begin(block, schedule, chunk.into());
         }
-
+    )*} entries! {$(
         fn $next(
             _: Location, _: Gtid, is_last: Option<&mut i32>, lower: &mut $type, upper: &mut $type, stride: Option<&mut $step>,
         ) -> i32 {
@@ -132,6 +132,9 @@ dispatched_loops! {
 
 entries! {
     fn __kmpc_dispatch_deinit(_: Location, _: Gtid) {}
+}
+
+located_entries! {
     fn __kmpc_ordered(_: Location, _: Gtid) { loops::begin_ordered(here()) }
     fn __kmpc_end_ordered(_: Location, _: Gtid) { loops::end_ordered(here()) }
 }

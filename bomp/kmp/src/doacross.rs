@@ -1,6 +1,7 @@
 //! Doacross loops. These calls go round those of a loop with any schedule.
 
-use bomp::__private::{Member, Posts, loops};
+use bomp::__private::events::Event;
+use bomp::__private::{loops, observe};
 use bomp_omp::__private::{array, here};
 
 use crate::abi::{Gtid, Location, count};
@@ -33,25 +34,32 @@ unsafe fn bounds(record: &Record) -> *mut Bounds {
     unsafe { record.bounds.reserve(words) }.as_ptr().cast_mut().cast()
 }
 
-/// Calls `act` with the number of an iteration, if that is in the nest and the team has several threads.
+/// Posts an iteration or waits for it, if that is in the nest and the team has several threads.
 ///
 /// # Safety
 ///
 /// There is a value for each loop of the nest.
 #[inline(never)]
-unsafe fn with_iteration(values: *const i64, act: fn(&Member, &Posts, usize)) {
+unsafe fn with_iteration(values: *const i64, is_source: bool) {
     let member = here();
     let record = Record::of(member);
     let Some(posts) = record.posts.take() else { return };
     // SAFETY: `__kmpc_doacross_init` copied so many bounds.
-    let mut levels = unsafe {
-        array(bounds(record), record.depth.get()).iter().zip(array(values, record.depth.get()))
-    };
+    let (nest, values) =
+        unsafe { (array(bounds(record), record.depth.get()), array(values, record.depth.get())) };
+    let mut levels = nest.iter().zip(values);
     let number = levels.try_fold(0, |number: u64, (bounds, &value)| {
         let index = Iterations::new(bounds.lower, value, bounds.step).count.checked_sub(1)?;
         (index < bounds.count()).then(|| number * bounds.count() + index)
     });
-    number.inspect(|&number| act(member, &posts, number as usize));
+    if let Some(number) = number {
+        let indices = &|level: usize| {
+            Iterations::new(nest[level].lower, values[level], nest[level].step).count - 1
+        };
+        (!is_source).then(|| loops::wait_for_post(member, &posts, number as usize));
+        observe::raise(member, Event::Iteration { is_source, depth: nest.len(), indices });
+        is_source.then(|| loops::post(member, &posts, number as usize));
+    }
     record.posts.set(Some(posts));
 }
 
@@ -65,12 +73,14 @@ entries! {
         record.posts.set((member.size() > 1).then(|| loops::begin_posts(member, total)));
     }
 
-    fn __kmpc_doacross_wait(_: Location, _: Gtid, values: *const i64) { with_iteration(values, loops::wait_for_post) }
-    fn __kmpc_doacross_post(_: Location, _: Gtid, values: *const i64) { with_iteration(values, loops::post) }
-
     fn __kmpc_doacross_fini(_: Location, _: Gtid) {
         if let Some(posts) = Record::of(here()).posts.take() {
             loops::end_posts(here(), posts);
         }
     }
+}
+
+located_entries! {
+    fn __kmpc_doacross_wait(_: Location, _: Gtid, values: *const i64) { with_iteration(values, false) }
+    fn __kmpc_doacross_post(_: Location, _: Gtid, values: *const i64) { with_iteration(values, true) }
 }

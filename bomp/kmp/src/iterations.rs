@@ -114,7 +114,7 @@ impl Kind {
         let kind = match if is_ordered { code - 32 } else { code } {
             33 => Self::StaticChunked,
             35 | 44 => Self::Dynamic,
-            36 | 39 | 42 | 43 => Self::Guided,
+            36 | 38 | 39 | 42 | 43 => Self::Guided,
             37 => Self::Runtime,
             45 => Self::StaticSimd,
             46 => Self::GuidedSimd,

@@ -40,6 +40,17 @@ impl Call {
         Self(words.as_ptr().cast())
     }
 
+    /// The address of its microtask.
+    ///
+    /// # Safety
+    ///
+    /// Its words are as they were stored.
+    #[inline(always)]
+    pub(crate) unsafe fn code(self) -> usize {
+        // SAFETY: `store` wrote the head.
+        unsafe { self.0.read() }
+    }
+
     pub(crate) fn into_raw(self) -> *mut c_void {
         self.0.cast_mut().cast()
     }

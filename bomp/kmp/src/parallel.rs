@@ -4,7 +4,8 @@ use core::ffi::{c_char, c_void};
 use core::fmt;
 use core::ptr::{self, NonNull};
 
-use bomp::__private::{Member, Region, fatal, parallel, routines, warn};
+use bomp::__private::events::Event;
+use bomp::__private::{Member, Region, fatal, observe, parallel, routines, warn};
 use bomp::backend::Bind;
 use bomp_omp::__private::{array, c_string, here};
 
@@ -64,8 +65,11 @@ unsafe fn fork_stored(member: &'static Member, call: Call) {
     let pushed = record.pushed.take();
     // SAFETY: a team may run the call, which stays as it is until the region has ended.
     unsafe {
-        let region =
-            Region { bind: pushed.bind, ..Region::new(run, call.into_raw(), pushed.threads) };
+        let region = Region {
+            bind: pushed.bind,
+            code: call.code(),
+            ..Region::new(run, call.into_raw(), pushed.threads)
+        };
         if pushed.strict.is_some() || pushed.nested.is_some() || record.nested.get().is_some() {
             return fork_with_sizes(member, call, region, pushed);
         }
@@ -122,7 +126,7 @@ variadic_entries! {
     }
 }
 
-entries! {
+located_entries! {
     fn __kmpc_fork_call_if(location: Location, _: i32, microtask: usize, condition: i32, data: usize) {
         if condition == 0 {
             __kmpc_pop_num_threads(location, 0);
@@ -134,11 +138,21 @@ entries! {
     // A region of one thread, whose microtask the compiler calls itself.
     fn __kmpc_serialized_parallel(_: Location, _: Gtid) {
         let bind = Record::of(here()).pushed.take().bind;
-        parallel::begin(here(), &Region { bind, ..Region::new(nothing, ptr::null_mut(), 1) });
+        parallel::begin(here(), &Region { bind, code: 0, ..Region::new(nothing, ptr::null_mut(), 1) });
     }
 
     fn __kmpc_end_serialized_parallel(_: Location, _: Gtid) { parallel::end(here()) }
 
+    fn __kmpc_error(location: Location, severity: i32, message: *const c_char) {
+        observe::raise(here(), Event::Error(severity != SEVERITY_WARNING, c_string(message)));
+        let mut fields = c_string(location.map_or(ptr::null(), |source| source.text)).split(|&byte| byte == b';');
+        let mut field = |skipped| Text(fields.nth(skipped).unwrap_or(b"?"));
+        let (file, line, column) = (field(1), field(1), field(0));
+        complain(severity, format_args!("{file}:{line}:{column}: error directive encountered"), message);
+    }
+}
+
+entries! {
     fn __kmpc_push_num_threads(_: Location, _: Gtid, threads: i32) {
         Record::of(here()).push(|pushed| pushed.threads = count(threads));
     }
@@ -185,11 +199,4 @@ entries! {
     // The runtime starts at first use, and needs no call to end it.
     fn __kmpc_begin(_: Location, _: i32) {}
     fn __kmpc_end(_: Location) {}
-
-    fn __kmpc_error(location: Location, severity: i32, message: *const c_char) {
-        let mut fields = c_string(location.map_or(ptr::null(), |source| source.text)).split(|&byte| byte == b';');
-        let mut field = |skipped| Text(fields.nth(skipped).unwrap_or(b"?"));
-        let (file, line, column) = (field(1), field(1), field(0));
-        complain(severity, format_args!("{file}:{line}:{column}: error directive encountered"), message);
-    }
 }

@@ -2,11 +2,13 @@
 //! anything, it then makes the second, except after atomic updates with `nowait`.
 
 use core::ffi::c_void;
+use core::ptr;
 
-use bomp::__private::{Member, parallel, reduction};
+use bomp::__private::events::{Endpoint, Event, Wait};
+use bomp::__private::{Member, observe, parallel, reduction};
 use bomp_omp::__private::here;
 
-use crate::abi::{Gtid, Location, state};
+use crate::abi::{Gtid, Location, has, state};
 use crate::critical::Name;
 
 /// In a location's flags: the compiler has made code that updates the variables atomically.
@@ -35,11 +37,36 @@ impl Method {
             Self::Alone
         } else if reduction::uses_tree(member) {
             Self::Tree
-        } else if location.is_some_and(|source| source.flags & HAS_ATOMIC_CODE != 0) {
+        } else if has(location, HAS_ATOMIC_CODE) {
             Self::Atomic
         } else {
             Self::Locked
         }
+    }
+}
+
+/// Lets the thread update the variables, under the name's lock if it is given one.
+#[inline(never)]
+fn update(member: &Member, name: Option<&Name>) -> i32 {
+    if let Some(name) = name {
+        name.own.acquire(|| state());
+        observe::raise(member, Event::Acquire(ptr::from_ref(name).addr()));
+    }
+    observe::raise(member, Event::Reduction(Endpoint::Begin));
+    UPDATE
+}
+
+/// # Safety
+///
+/// The first call has answered the thread with something to do, and it has done that.
+#[inline(always)]
+unsafe fn end(location: Location, name: &Name) {
+    let (member, method) = (here(), Method::of(here(), location));
+    (method != Method::Atomic).then(|| observe::raise(member, Event::Reduction(Endpoint::End)));
+    if matches!(method, Method::Tree | Method::Locked) {
+        observe::raise(member, Event::Release(ptr::from_ref(name).addr()));
+        // SAFETY: `update` has taken it.
+        unsafe { name.own.release(|| state()) };
     }
 }
 
@@ -56,28 +83,24 @@ unsafe fn begin(
 ) -> i32 {
     let member = here();
     match (Method::of(member, location), combine.filter(|_| !data.is_null())) {
-        (Method::Alone, _) => UPDATE,
+        (Method::Alone, _) => update(member, None),
         (Method::Atomic, _) => UPDATE_ATOMICALLY,
         (Method::Tree, Some(combine)) => {
             // SAFETY: each thread gives data of the form that the function takes.
             reduction::combine(member, data, waits, &|other| unsafe { combine(data, other) });
             if member.index() == 0 {
-                name.own.acquire(|| state());
-                return UPDATE;
+                return update(member, Some(name));
             }
             if waits {
-                parallel::barrier(member);
+                parallel::barrier_as(member, Wait::OtherBarrier);
             }
             DO_NOTHING
         }
-        (Method::Tree | Method::Locked, _) => {
-            name.own.acquire(|| state());
-            UPDATE
-        }
+        (Method::Tree | Method::Locked, _) => update(member, Some(name)),
     }
 }
 
-entries! {
+located_entries! {
     fn __kmpc_reduce_nowait(
         location: Location, _: Gtid, _: i32, _: usize, data: *mut c_void, combine: Combine, name: &Name,
     ) -> i32 {
@@ -90,14 +113,10 @@ entries! {
         begin(location, data, combine, name, true)
     }
 
-    fn __kmpc_end_reduce_nowait(location: Location, _: Gtid, name: &Name) {
-        if matches!(Method::of(here(), location), Method::Tree | Method::Locked) {
-            name.own.release(|| state());
-        }
-    }
+    fn __kmpc_end_reduce_nowait(location: Location, _: Gtid, name: &Name) { end(location, name) }
 
-    fn __kmpc_end_reduce(location: Location, thread: Gtid, name: &Name) {
-        __kmpc_end_reduce_nowait(location, thread, name);
-        parallel::barrier(here());
+    fn __kmpc_end_reduce(location: Location, _: Gtid, name: &Name) {
+        end(location, name);
+        parallel::barrier_as(here(), Wait::OtherBarrier);
     }
 }

@@ -1,9 +1,11 @@
 //! Static loops and `distribute`. The runtime gives the first chunk and the distance to the next, and the
 //! compiler's code does the rest.
 
+use bomp::__private::events::{Event, Work, is_observed};
+use bomp::__private::observe;
 use bomp_omp::__private::here;
 
-use crate::abi::{Gtid, Location};
+use crate::abi::{Gtid, Location, end_work, has};
 use crate::iterations::{Iterations, Kind, Variable};
 
 /// One thread's or one team's part of a loop.
@@ -54,6 +56,22 @@ impl Share {
     }
 }
 
+/// Tells a tool of a construct with so many iterations, and of the caller's first chunk.
+#[inline(never)]
+fn report(location: Location, schedule: i32, count: u64, chunk: Iterations) {
+    /// In a location's flags.
+    const SECTIONS: i32 = 0x400;
+    let work = match Kind::decode(schedule).0 {
+        Kind::Distribute | Kind::DistributeChunked => Work::Distribute,
+        _ if has(location, SECTIONS) => Work::Sections,
+        _ => Work::StaticLoop,
+    };
+    observe::with(here(), |thread| {
+        thread.begin_work(work, count);
+        (chunk.count != 0).then(|| thread.raise(&Event::Chunk(work, chunk.start, chunk.count)));
+    });
+}
+
 /// The caller's team's block of a loop, and whether that has the last iteration.
 #[inline(never)]
 pub(crate) fn team_block(all: Iterations) -> (Iterations, bool) {
@@ -62,23 +80,26 @@ pub(crate) fn team_block(all: Iterations) -> (Iterations, bool) {
 }
 
 macro_rules! static_loops {
-    ($($type:ty, $step:ty: $plain:ident $composite:ident $team:ident;)*) => {entries! {$(
+    ($($type:ty, $step:ty: $plain:ident $composite:ident $team:ident;)*) => {located_entries! {$(
         fn $plain(
-            _: Location, _: Gtid, schedule: i32, is_last: Option<&mut i32>,
+            location: Location, _: Gtid, schedule: i32, is_last: Option<&mut i32>,
             lower: &mut $type, upper: &mut $type, stride: &mut $step, step: $step, chunk: $step,
         ) {
             let all = Iterations::new(*lower, *upper, step);
             if all.count == 0 {
                 // Bounds that are worked out from these might overflow.
                 *stride = step;
+                is_observed().then(|| report(location, schedule, 0, all));
                 return is_last.map_or((), |is_last| *is_last = 0);
             }
-            share(all, schedule, chunk.into()).report(is_last, lower, upper, stride);
+            let own = share(all, schedule, chunk.into());
+            is_observed().then(|| report(location, schedule, all.count, own.first_chunk));
+            own.report(is_last, lower, upper, stride);
         }
 
         // `distribute parallel for`.
         fn $composite(
-            _: Location, _: Gtid, schedule: i32, is_last: Option<&mut i32>, lower: &mut $type, upper: &mut $type,
+            location: Location, _: Gtid, schedule: i32, is_last: Option<&mut i32>, lower: &mut $type, upper: &mut $type,
             team_upper: &mut $type, stride: &mut $step, step: $step, chunk: $step,
         ) {
             let all = Iterations::new(*lower, *upper, step);
@@ -89,9 +110,10 @@ macro_rules! static_loops {
             let (block, is_last_team) = team_block(all);
             *team_upper = block.bounds().1;
             let own = share(block, schedule, chunk.into());
+            is_observed().then(|| report(location, schedule, block.count, own.first_chunk));
             Share { has_last: own.has_last && is_last_team, ..own }.report(is_last, lower, upper, stride);
         }
-
+    )*} entries! {$(
         fn $team(
             location: Location, thread: Gtid, is_last: Option<&mut i32>,
             lower: &mut $type, upper: &mut $type, stride: &mut $step, step: $step, chunk: $step,
@@ -111,5 +133,5 @@ static_loops! {
 }
 
 entries! {
-    fn __kmpc_for_static_fini(_: Location, _: Gtid) {}
+    fn __kmpc_for_static_fini(_: Location, _: Gtid) { end_work() }
 }

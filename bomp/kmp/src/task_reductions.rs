@@ -210,15 +210,25 @@ starts! {
     OldVariable: __kmpc_task_reduction_init __kmpc_task_reduction_modifier_init;
 }
 
-entries! {
-    fn __kmpc_taskgroup(_: Location, _: Gtid) { task::begin_group(here()) }
-
-    fn __kmpc_end_taskgroup(_: Location, _: Gtid) {
+/// # Safety
+///
+/// The running task has begun a group that it has not ended.
+#[inline(never)]
+pub(crate) unsafe fn end_group() {
+    // SAFETY: the condition is the same, and only `Description::create` gives a group reductions here.
+    unsafe {
         if let Some(reductions) = task::end_group(here()) {
             Description::finish(reductions.description().cast());
         }
     }
+}
 
+located_entries! {
+    fn __kmpc_taskgroup(_: Location, _: Gtid) { task::begin_group(here()) }
+    fn __kmpc_end_taskgroup(_: Location, _: Gtid) { end_group() }
+}
+
+entries! {
     fn __kmpc_task_reduction_modifier_fini(location: Location, thread: Gtid, _: i32) { __kmpc_end_taskgroup(location, thread) }
 
     // The innermost group that has the variable is the one that the compiler names.

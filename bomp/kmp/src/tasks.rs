@@ -12,6 +12,7 @@ use core::alloc::Layout;
 use core::ffi::c_void;
 use core::ptr::NonNull;
 
+use bomp::__private::events::{Endpoint, TaskView, Traits};
 use bomp::__private::{Body, Clauses, Dependences, Member, NewTask, task};
 use bomp_omp::__private::here;
 
@@ -19,7 +20,9 @@ use crate::abi::{Gtid, Location, count, gtid};
 use crate::depend::{Depend, Item};
 use crate::record::Record;
 
+const TIED: u16 = 0x1;
 const FINAL: u16 = 0x2;
+const MERGEABLE: u16 = 0x4;
 const DESTRUCTORS: u16 = 0x8;
 /// The task is complete when another thread says so.
 const PROXY: u16 = 0x10;
@@ -127,6 +130,29 @@ impl Handle {
 
     pub(crate) fn as_ptr(self) -> *mut Task {
         self.0.as_ptr()
+    }
+
+    /// If the runtime is observed: tells the task's view what only the compiler's record has.
+    ///
+    /// # Safety
+    ///
+    /// It is filled in, and has not been handed over.
+    #[inline(always)]
+    pub(crate) unsafe fn describe<'a>(self) -> Option<&'a TaskView> {
+        // SAFETY: the prefix and the record last until it has been handed over.
+        unsafe { (*self.prefix()).record.view().inspect(|view| self.describe_in(view)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `describe`.
+    #[inline(never)]
+    unsafe fn describe_in(self, view: &TaskView) {
+        // SAFETY: it is filled in.
+        let (routine, flags) = unsafe { ((*self.as_ptr()).routine, (*self.prefix()).flags) };
+        view.code.set(routine.map_or(0, |code| code as usize));
+        (flags & TIED == 0).then(|| view.add(Traits::UNTIED));
+        (flags & MERGEABLE != 0).then(|| view.add(Traits::MERGEABLE));
     }
 
     /// A new task with the same bytes.
@@ -245,6 +271,35 @@ impl Handle {
         }
     }
 
+    /// Submits a new task, or notes that an untied one has a further part.
+    ///
+    /// # Safety
+    ///
+    /// As for `submit`, or it is the running task.
+    #[inline(always)]
+    unsafe fn hand_over(self, is_undeferred: bool) -> i32 {
+        // SAFETY: the prefix lasts until the record is freed, which is after both.
+        unsafe {
+            match (*self.prefix()).stage {
+                Stage::New => self.submit(here(), None, is_undeferred),
+                _ => (*self.prefix()).stage = Stage::Unfinished,
+            }
+        }
+        0
+    }
+
+    /// # Safety
+    ///
+    /// It has not been handed over.
+    #[inline(always)]
+    unsafe fn begin_undeferred(self, member: &Member) {
+        // SAFETY: the prefix is still the caller's.
+        unsafe {
+            (*self.prefix()).stage = Stage::Running;
+            task::begin_undeferred(member, (*self.prefix()).flags & FINAL != 0);
+        }
+    }
+
     /// # Safety
     ///
     /// As for `submit`. It has no event and no priority.
@@ -270,6 +325,7 @@ impl Handle {
         let new = task::allocate(member, STAND_INS[number], Layout::new::<Self>(), &clauses);
         // SAFETY: it has room for the handle that its body takes.
         unsafe {
+            new.view().inspect(|view| self.describe_in(view));
             new.data().cast::<Self>().write(self);
             task::submit(member, new, &clauses);
         }
@@ -322,48 +378,7 @@ entries! {
         __kmpc_omp_task_alloc(location, thread, flags, size, shared, routine)
     }
 
-    fn __kmpc_omp_task(_: Location, _: Gtid, task: Handle) -> i32 {
-        match (*task.prefix()).stage {
-            Stage::New => task.submit(here(), None, false),
-            _ => (*task.prefix()).stage = Stage::Unfinished,
-        }
-        0
-    }
-
     fn __kmpc_omp_task_parts(location: Location, thread: Gtid, task: Handle) -> i32 { __kmpc_omp_task(location, thread, task) }
-
-    fn __kmpc_omp_task_with_deps(
-        location: Location, thread: Gtid, task: Handle, length: i32, items: *const Item, more: i32, others: *const Item,
-    ) -> i32 {
-        let list = Depend::new(length, items, more, others);
-        if list.count() == 0 {
-            return __kmpc_omp_task(location, thread, task);
-        }
-        if (*task.prefix()).flags & (PRIORITY | DETACH | PROXY) != 0 {
-            task.submit(here(), Some(&list), false);
-        } else {
-            task.submit_through_another(here(), &list);
-        }
-        0
-    }
-
-    // Between these two the compiler calls the task's routine itself.
-    fn __kmpc_omp_task_begin_if0(_: Location, _: Gtid, task: Handle) {
-        (*task.prefix()).stage = Stage::Running;
-        task::begin_undeferred(here(), (*task.prefix()).flags & FINAL != 0);
-    }
-
-    fn __kmpc_omp_task_complete_if0(_: Location, _: Gtid, task: Handle) {
-        let member = here();
-        task.run(member);
-        task::end_undeferred(member);
-        if (*task.prefix()).flags & (DETACH | PROXY) == 0 {
-            return task::discard(member, task.prefix().read().record);
-        }
-        // The record is what waits for the event.
-        (*task.prefix()).stage = Stage::Finished;
-        task.submit(member, None, true);
-    }
 
     fn __kmpc_task_allow_completion_event(_: Location, _: Gtid, task: Handle) -> *mut c_void { (*task.prefix()).record.event() }
     fn __kmpc_proxy_task_completed_ooo(task: Handle) { task::fulfil((*task.prefix()).record.event()) }
@@ -371,14 +386,64 @@ entries! {
 
     // `affinity` is a hint.
     fn __kmpc_omp_reg_task_with_affinity(_: Location, _: Gtid, _: Handle, _: i32, _: *const c_void) -> i32 { 0 }
+}
 
-    fn __kmpc_omp_taskwait(_: Location, _: Gtid) -> i32 {
+located_entries! {
+    fn __kmpc_omp_task(_location: Location, _thread: Gtid, task: Handle) -> i32 {
+        task.hand_over(false)
+    } else {
+        let is_new = (*task.prefix()).stage == Stage::New;
+        is_new.then(|| task.describe());
+        task.hand_over((*task.prefix()).flags & (DETACH | PROXY) == 0 && task::is_eager(here()))
+    }
+
+    fn __kmpc_omp_task_with_deps(
+        _: Location, _: Gtid, task: Handle, length: i32, items: *const Item, more: i32, others: *const Item,
+    ) -> i32 {
+        let list = Depend::new(length, items, more, others);
+        if list.count() == 0 || (*task.prefix()).flags & (PRIORITY | DETACH | PROXY) != 0 {
+            task.describe();
+            task.submit(here(), (list.count() != 0).then_some(&list), false);
+        } else {
+            task.submit_through_another(here(), &list);
+        }
+        0
+    }
+
+    // Between these two the compiler calls the task's routine itself.
+    fn __kmpc_omp_task_begin_if0(_location: Location, _thread: Gtid, task: Handle) {
+        task.begin_undeferred(here())
+    } else {
+        task.describe();
+        task::report_undeferred(here(), &(*task.prefix()).record, Endpoint::Begin);
+        task.begin_undeferred(here())
+    }
+
+    fn __kmpc_omp_taskwait(_location: Location, _thread: Gtid) -> i32 {
+        task::unobserved_taskwait(here());
+        0
+    } else {
         task::taskwait(here());
         0
     }
 
     fn __kmpc_omp_taskyield(_: Location, _: Gtid, _: i32) -> i32 {
-        task::taskyield(here());
+        task::taskyield(here(), true);
         0
+    }
+}
+
+entries! {
+    fn __kmpc_omp_task_complete_if0(_: Location, _: Gtid, task: Handle) {
+        let member = here();
+        task.run(member);
+        task::report_undeferred(member, &(*task.prefix()).record, Endpoint::End);
+        task::end_undeferred(member);
+        if (*task.prefix()).flags & (DETACH | PROXY) == 0 {
+            return task::discard(member, task.prefix().read().record);
+        }
+        // The record is what waits for the event.
+        (*task.prefix()).stage = Stage::Finished;
+        task.submit(member, None, true);
     }
 }

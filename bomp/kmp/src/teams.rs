@@ -18,7 +18,7 @@ variadic_entries! {
         teams::target(outer, 0, &mut || {
             let member = here();
             routines::control(member, |own| *own = controls);
-            teams::begin(member, pushed.teams, pushed.thread_limit);
+            teams::begin(member, pushed.teams, pushed.thread_limit, call.code());
             let first = member.controls();
             call.run(member);
             while teams::next(member) {

@@ -69,7 +69,25 @@ typedef enum omp_sync_hint_t {
 } omp_sync_hint_t;
 typedef omp_sync_hint_t omp_lock_hint_t;
 
-typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard } omp_pause_resource_t;
+typedef enum omp_pause_resource_t {
+    omp_pause_soft = 1,
+    omp_pause_hard,
+    omp_pause_stop_tool
+} omp_pause_resource_t;
+
+typedef enum omp_control_tool_t {
+    omp_control_tool_start = 1,
+    omp_control_tool_pause,
+    omp_control_tool_flush,
+    omp_control_tool_end
+} omp_control_tool_t;
+
+typedef enum omp_control_tool_result_t {
+    omp_control_tool_notool = -2,
+    omp_control_tool_nocallback,
+    omp_control_tool_success,
+    omp_control_tool_ignored
+} omp_control_tool_result_t;
 
 __extension__ typedef enum omp_memspace_handle_t BOMP_HANDLE {
     omp_default_mem_space,
@@ -213,6 +231,7 @@ void omp_set_schedule(omp_sched_t kind, int chunk) BOMP_NOTHROW;
 void omp_get_schedule(omp_sched_t *kind, int *chunk) BOMP_NOTHROW;
 int omp_pause_resource(omp_pause_resource_t kind, int device) BOMP_NOTHROW;
 int omp_pause_resource_all(omp_pause_resource_t kind) BOMP_NOTHROW;
+int omp_control_tool(int command, int modifier, void *argument) BOMP_NOTHROW;
 void omp_display_env(int verbose) BOMP_NOTHROW;
 
 /* Tasks. */

@@ -2,9 +2,9 @@
 
 use core::ffi::{c_char, c_int};
 
-use bomp::__private::{routines, runtime};
+use bomp::__private::routines;
 
-use crate::entry::{c_string, here};
+use crate::entry::{c_string, here, runtime};
 
 pub(crate) fn processors_of(place: c_int) -> &'static [u32] {
     runtime().processors_of(place as u32)

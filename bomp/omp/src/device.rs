@@ -3,9 +3,9 @@
 use core::ffi::{c_char, c_int, c_void};
 use core::ptr;
 
-use bomp::__private::{DEFAULT_ALLOCATOR, fatal, routines, runtime};
+use bomp::__private::{DEFAULT_ALLOCATOR, fatal, routines};
 
-use crate::entry::{array, c_string, here, state};
+use crate::entry::{array, c_string, here, runtime, state};
 use crate::memory::{omp_alloc, omp_free};
 use crate::tasks::{DependObject, DependObjects, empty_task};
 

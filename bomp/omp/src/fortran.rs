@@ -3,16 +3,18 @@
 
 use core::ffi::{c_char, c_int, c_uint, c_void};
 
-use bomp::__private::{AllocatorTrait, BoxedNestLock, routines, runtime};
+use bomp::__private::events::{Mutex, Step};
+use bomp::__private::{AllocatorTrait, BoxedNestLock, routines};
 use bomp::backend::Lock;
 
 use crate::affinity::*;
 use crate::device::*;
-use crate::entry::{array, c_string, here, state};
+use crate::entry::{array, c_string, here, runtime, state};
 use crate::interop::*;
 use crate::locks::*;
 use crate::memory::*;
 use crate::queries::*;
+use crate::tool::{omp_pause_resource, omp_pause_resource_all};
 
 fn narrow(number: &i64) -> c_int {
     (*number).clamp(c_int::MIN.into(), c_int::MAX.into()) as c_int
@@ -181,17 +183,30 @@ entries! {
     }
 
     fn omp_init_lock_(lock: *mut Lock) { omp_init_lock(lock) }
-    fn omp_init_lock_with_hint_(lock: *mut Lock, _: *const c_int) { omp_init_lock(lock) }
+    fn omp_init_lock_with_hint_(lock: *mut Lock, hint: &c_int) { omp_init_lock_with_hint(lock, *hint) }
     fn omp_destroy_lock_(lock: *mut Lock) { omp_destroy_lock(lock) }
     fn omp_set_lock_(lock: *mut Lock) { omp_set_lock(lock) }
     fn omp_unset_lock_(lock: *mut Lock) { omp_unset_lock(lock) }
     fn omp_test_lock_(lock: *mut Lock) -> c_int { omp_test_lock(lock) }
 
-    // Fortran's nestable lock has only eight bytes.
-    fn omp_init_nest_lock_(lock: *mut BoxedNestLock) { lock.write(BoxedNestLock::new(state())) }
-    fn omp_init_nest_lock_with_hint_(lock: *mut BoxedNestLock, _: *const c_int) { omp_init_nest_lock_(lock) }
-    fn omp_destroy_nest_lock_(lock: *mut BoxedNestLock) { lock.read().destroy(state()) }
     fn omp_set_nest_lock_(lock: &BoxedNestLock) { omp_set_nest_lock(lock.get()) }
     fn omp_unset_nest_lock_(lock: *const BoxedNestLock) { omp_unset_nest_lock((*lock).get()) }
     fn omp_test_nest_lock_(lock: &BoxedNestLock) -> c_int { omp_test_nest_lock(lock.get()) }
+}
+
+// Fortran's nestable lock has only eight bytes.
+entries! {
+    fn omp_init_nest_lock_(lock: *mut BoxedNestLock) { omp_init_nest_lock_with_hint_(lock, &0) }
+}
+
+located_entries! {
+    fn omp_init_nest_lock_with_hint_(lock: *mut BoxedNestLock, hint: &c_int) {
+        lock.write(BoxedNestLock::new(state()));
+        report(Mutex::NestLock, Step::Init(*hint as u32), (*lock).get());
+    }
+
+    fn omp_destroy_nest_lock_(lock: *mut BoxedNestLock) {
+        report(Mutex::NestLock, Step::Destroy, (*lock).get());
+        lock.read().destroy(state());
+    }
 }

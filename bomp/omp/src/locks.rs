@@ -9,6 +9,7 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
+use bomp::__private::events::{Mutex, Step, is_observed};
 use bomp::__private::locks::{self, Owner};
 use bomp::__private::{NestLock, or_abort};
 use bomp::backend::Lock;
@@ -29,13 +30,14 @@ const WORDS: usize = size_of::<usize>() / 4;
 /// # Safety
 ///
 /// The lock has that room.
-pub unsafe fn init_small_nest_lock(lock: *mut NestLock) {
+pub unsafe fn init_small_nest_lock(lock: *mut NestLock, hint: c_int) {
     let real = or_abort(state(), || state().boxed(|_| NestLock::default()));
     let marked = real.as_ptr().expose_provenance().rotate_left(2) as u64 | u64::from(IS_SMALL);
     for index in 0..WORDS {
         // SAFETY: a pointer's room holds so many words.
         unsafe { lock.cast::<u32>().add(index).write((marked >> (32 * index)) as u32) };
     }
+    report(Mutex::NestLock, Step::Init(hint as u32), real.as_ptr());
 }
 
 /// The real lock, if this is a small one.
@@ -65,21 +67,63 @@ unsafe fn real(lock: *const NestLock) -> *const NestLock {
     unsafe { behind(lock) }.map_or(lock, |real| real.as_ptr())
 }
 
-entries! {
-    fn omp_init_lock(lock: *mut Lock) { lock.write(Lock::new()) }
-    fn omp_init_lock_with_hint(lock: *mut Lock, _: c_int) { omp_init_lock(lock) }
-    fn omp_destroy_lock(_: *mut Lock) {}
-    fn omp_set_lock(lock: *mut Lock) { locks::set(known_thread(), &*lock, state, locking_thread) }
-    fn omp_unset_lock(lock: *mut Lock) { locks::unset(known_thread(), lock, state) }
-    fn omp_test_lock(lock: *mut Lock) -> c_int { locks::test(locking_thread(), &*lock).into() }
+/// Tells a tool that a lock has been initialised, or is about to be destroyed.
+#[inline(always)]
+pub(crate) fn report<T>(kind: Mutex, step: Step, lock: *const T) {
+    is_observed().then(|| locks::report(known_thread(), kind, step, lock));
+}
 
-    fn omp_init_nest_lock(lock: *mut NestLock) { lock.write(NestLock::default()) }
-    fn omp_init_nest_lock_with_hint(lock: *mut NestLock, _: c_int) { omp_init_nest_lock(lock) }
+/// # Safety
+///
+/// There is room for the lock, which is not in use.
+#[inline(always)]
+pub(crate) unsafe fn init_lock(lock: *mut Lock, hint: c_int) {
+    // SAFETY: the condition is the same.
+    unsafe { lock.write(Lock::new()) };
+    report(Mutex::Lock, Step::Init(hint as u32), lock);
+}
+
+/// # Safety
+///
+/// As for `init_lock`.
+#[inline(always)]
+unsafe fn init_nest_lock(lock: *mut NestLock, hint: c_int) {
+    // SAFETY: the condition is the same.
+    unsafe { lock.write(NestLock::default()) };
+    report(Mutex::NestLock, Step::Init(hint as u32), lock);
+}
+
+located_entries! {
+    fn omp_init_lock(lock: *mut Lock) { init_lock(lock, 0) }
+    fn omp_init_lock_with_hint(lock: *mut Lock, hint: c_int) { init_lock(lock, hint) }
+    fn omp_destroy_lock(lock: *mut Lock) { report(Mutex::Lock, Step::Destroy, lock) }
+
+    fn omp_set_lock(lock: *mut Lock) {
+        locks::set(known_thread(), &*lock, state, locking_thread)
+    } else {
+        locks::set_observed(locking_thread(), &*lock, Mutex::Lock, state)
+    }
+
+    fn omp_unset_lock(lock: *mut Lock) {
+        locks::unset(known_thread(), lock, state)
+    } else {
+        locks::unset_observed(known_thread(), lock, Mutex::Lock, state)
+    }
+
+    fn omp_test_lock(lock: *mut Lock) -> c_int {
+        locks::test(locking_thread(), &*lock).into()
+    } else {
+        locks::test_observed(locking_thread(), &*lock).into()
+    }
+
+    fn omp_init_nest_lock(lock: *mut NestLock) { init_nest_lock(lock, 0) }
+    fn omp_init_nest_lock_with_hint(lock: *mut NestLock, hint: c_int) { init_nest_lock(lock, hint) }
     fn omp_set_nest_lock(lock: *const NestLock) { locks::set_nest(here(), &*real(lock), Owner::Task) }
     fn omp_unset_nest_lock(lock: *const NestLock) { locks::unset_nest(here(), real(lock)) }
     fn omp_test_nest_lock(lock: *const NestLock) -> c_int { locks::test_nest(here(), &*real(lock), Owner::Task) as c_int }
 
     fn omp_destroy_nest_lock(lock: *mut NestLock) {
+        report(Mutex::NestLock, Step::Destroy, real(lock));
         if let Some(real) = behind(lock) {
             lock.cast::<u32>().write(0);
             state().unbox(real);

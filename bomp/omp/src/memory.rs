@@ -3,9 +3,9 @@
 use core::ffi::{c_int, c_void};
 use core::ptr::{self, NonNull};
 
-use bomp::__private::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap, routines, runtime};
+use bomp::__private::{AllocatorTrait, DEFAULT_ALLOCATOR, PinnedHeap, routines};
 
-use crate::entry::{array, here};
+use crate::entry::{array, here, runtime};
 
 const NULL_ALLOCATOR: usize = 0;
 

@@ -4,11 +4,10 @@ use core::ffi::{c_int, c_uint};
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
-use bomp::__private::{routines, runtime};
+use bomp::__private::routines;
 use bomp::backend::{Position, Schedule, ScheduleKind, TaskControls};
 
-use crate::device::check_device;
-use crate::entry::{here, known_thread, state};
+use crate::entry::{here, known_thread, runtime, start_ompt_tool, state};
 
 const MONOTONIC: c_uint = 1 << 31;
 
@@ -34,9 +33,10 @@ fn ancestor(level: c_int, field: fn(Position) -> u32) -> c_int {
 }
 
 entries! {
-    // These allocate nothing for a new thread, so that a `malloc` or a signal handler can call them.
+    // These allocate nothing for a new thread, so that a `malloc` or a signal handler can call them,
+    // unless the program has an OMPT tool that has not started.
     fn omp_get_thread_num() -> c_int { known_thread().map_or(0, |thread| thread.active().index() as c_int) }
-    fn omp_get_num_threads() -> c_int { known_thread().map_or(1, |thread| thread.active().size() as c_int) }
+    fn omp_get_num_threads() -> c_int { known_thread().map_or_else(|| { start_ompt_tool(); 1 }, |thread| thread.active().size() as c_int) }
     fn omp_get_num_procs() -> c_int { routines::processors(here()) as c_int }
     fn omp_in_parallel() -> c_int { (here().position().active_level > 0).into() }
     fn omp_get_level() -> c_int { here().position().level as c_int }
@@ -107,9 +107,4 @@ entries! {
     }
 
     fn omp_display_env(verbose: c_int) { runtime().display_environment(verbose != 0) }
-    fn omp_pause_resource_all(_: c_int) -> c_int { if routines::pause(here()) { 0 } else { -1 } }
-
-    fn omp_pause_resource(kind: c_int, device: c_int) -> c_int {
-        if check_device(device) { omp_pause_resource_all(kind) } else { -1 }
-    }
 }

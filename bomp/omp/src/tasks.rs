@@ -2,7 +2,7 @@
 
 use core::ffi::c_void;
 
-use bomp::__private::{Access, Dependences, task};
+use bomp::__private::{Access, Declared, Dependences, task};
 
 use crate::entry::here;
 
@@ -24,6 +24,18 @@ impl DependObject {
             _ => Access::Write,
         };
         (self.address, access)
+    }
+
+    /// Its type, for a tool.
+    pub fn declared(&self) -> Declared {
+        let all = [
+            Declared::In,
+            Declared::Out,
+            Declared::InOut,
+            Declared::MutexInOutSet,
+            Declared::InOutSet,
+        ];
+        all.get(self.kind.wrapping_sub(1)).copied().unwrap_or(Declared::InOut)
     }
 }
 

@@ -13,6 +13,20 @@ pub struct Arguments<T> {
 }
 
 impl<T> Arguments<T> {
+    /// Notes where the call came from, if the runtime is observed.
+    ///
+    /// # Safety
+    ///
+    /// The call has not returned.
+    #[inline(always)]
+    pub unsafe fn note_caller(&self) {
+        if bomp::__private::events::is_observed() {
+            // SAFETY: the shim has left the return address there.
+            let address = unsafe { self.registers.cast::<usize>().offset(RETURN_ADDRESS).read() };
+            crate::located::note(address, self.stack.addr());
+        }
+    }
+
     /// # Safety
     ///
     /// The call has that argument, and has not returned.
@@ -50,6 +64,8 @@ macro_rules! cfi {
 cfg_if::cfg_if! {
     if #[cfg(all(target_arch = "x86_64", not(any(windows, target_os = "uefi"))))] {
         const REGISTERS: usize = 6;
+        /// In words from the first register that the shim stores.
+        const RETURN_ADDRESS: isize = 7;
         #[doc(hidden)]
         #[macro_export]
         macro_rules! variadic_shim { ($body:path) => { core::arch::naked_asm!(
@@ -64,6 +80,7 @@ cfg_if::cfg_if! {
         ) } }
     } else if #[cfg(all(target_arch = "aarch64", not(target_vendor = "apple")))] {
         const REGISTERS: usize = 8;
+        const RETURN_ADDRESS: isize = -1;
         #[doc(hidden)]
         #[macro_export]
         macro_rules! variadic_shim { ($body:path) => { core::arch::naked_asm!(
@@ -77,6 +94,7 @@ cfg_if::cfg_if! {
         ) } }
     } else if #[cfg(target_arch = "riscv64")] {
         const REGISTERS: usize = 8;
+        const RETURN_ADDRESS: isize = 8;
         #[doc(hidden)]
         #[macro_export]
         macro_rules! variadic_shim { ($body:path) => { core::arch::naked_asm!(
@@ -87,6 +105,7 @@ cfg_if::cfg_if! {
         ) } }
     } else if #[cfg(target_arch = "riscv32")] {
         const REGISTERS: usize = 8;
+        const RETURN_ADDRESS: isize = 8;
         #[doc(hidden)]
         #[macro_export]
         macro_rules! variadic_shim { ($body:path) => { core::arch::naked_asm!(
@@ -97,6 +116,7 @@ cfg_if::cfg_if! {
         ) } }
     } else if #[cfg(target_arch = "arm")] {
         const REGISTERS: usize = 4;
+        const RETURN_ADDRESS: isize = 5;
         #[doc(hidden)]
         #[macro_export]
         macro_rules! variadic_shim { ($body:path) => { core::arch::naked_asm!(
@@ -106,6 +126,7 @@ cfg_if::cfg_if! {
         ) } }
     } else {
         const REGISTERS: usize = 0;
+        const RETURN_ADDRESS: isize = 0;
     }
 }
 
@@ -127,7 +148,10 @@ macro_rules! variadic_entries {
         unsafe extern "C" fn body(registers: *const $type, stack: *const $type) {
             let $arguments = $crate::__private::Arguments { registers, stack };
             // SAFETY: the contract of `entries`.
-            unsafe { $body }
+            unsafe {
+                $arguments.note_caller();
+                $body
+            }
         }
 
         $crate::__private::cfg_if! {

@@ -4,10 +4,12 @@ use core::ffi::c_void;
 use core::fmt;
 
 use bomp_backend::__private::sync::{Relaxed, StaticU32};
-use bomp_backend::__private::{Once, Text, default_backend};
+use bomp_backend::__private::{Activity, Once, Text, default_backend, observe as observe_backend};
 use bomp_backend::{Backend, Config, Hooks, State};
 
 use crate::console::fatal;
+use crate::constructs::observe;
+use crate::events::{self, Endpoint, Event, is_observed, tell};
 use crate::region::{InitialThreads, Member, PLACEMENT, ThreadRecord, end_initial_task, place};
 use crate::runtime::Runtime;
 use crate::settings::Options;
@@ -121,6 +123,10 @@ fn start(
             unsafe { STATE.clear() };
             return Err(InstallError::NoMemory);
         }
+        events::attach(state);
+        if is_observed() {
+            observe_backend(backend, on_activity);
+        }
         Ok(threads(RUNTIME.get_or_init(backend, || Runtime::new(state, options(state)))))
     })?;
     is_new.then_some(installed.runtime).ok_or(InstallError::AlreadyInstalled)
@@ -136,10 +142,12 @@ pub unsafe fn shutdown() {
     let Some(threads) = THREADS.get() else { return };
     // SAFETY: no other thread uses the runtime, and this one has forgotten it by the time it is dropped.
     unsafe {
+        attached_thread().filter(|_| is_observed()).map(observe::end_threads);
         threads.clear();
         threads.runtime.registry().clear();
         threads.runtime.critical_mutexes.clear(threads.runtime.state);
         threads.runtime.state.backend().set_tls(core::ptr::null_mut());
+        events::detach();
         THREADS.clear();
         RUNTIME.clear();
         STATE.clear();
@@ -216,12 +224,27 @@ unsafe extern "C" fn on_fork() {
             threads.runtime.after_fork();
             threads.after_fork(attached_thread());
         }
+        is_observed().then(|| tell(attached_thread().map(observe::view), &Event::Forked));
+    }
+}
+
+fn on_activity(activity: Activity, is_begun: bool) {
+    let endpoint = if is_begun { Endpoint::Begin } else { Endpoint::End };
+    match activity {
+        Activity::Heap => tell(None, &Event::Internal(endpoint)),
+        Activity::Sleep => tell(attached_thread().map(observe::view), &Event::Sleep(endpoint)),
     }
 }
 
 /// The state of the installed backend, if there is one.
 pub fn state() -> Option<&'static State> {
     THREADS.get().map(|threads| threads.runtime.state)
+}
+
+/// The installed runtime, if there is one.
+#[inline]
+pub fn installed() -> Option<&'static Runtime> {
+    THREADS.get().map(|threads| threads.runtime)
 }
 
 /// The installed runtime. With feature `std` or `libc`, one is installed if there is none.

@@ -30,6 +30,7 @@ mod console;
 #[forbid(unsafe_code)]
 mod controls;
 #[forbid(unsafe_code)]
+mod dependences;
 mod events;
 mod locks;
 #[forbid(unsafe_code)]
@@ -64,23 +65,28 @@ pub use install::{
 #[doc(hidden)]
 pub mod __private {
     pub use crate::console::{fatal, say, warn};
-    pub use crate::constructs::{cancel, locks, loops, parallel, reduction, routines, task, teams};
+    pub use crate::constructs::{
+        cancel, locks, loops, observe, parallel, reduction, routines, task, teams,
+    };
     pub use crate::controls::Controls;
-    #[cfg(feature = "events")]
-    pub use crate::events::{Activity, Event, attach};
+    pub use crate::dependences::{Access, Declared, Dependences};
     pub use crate::install::{
-        attach_unless_starting, attached_thread, current, install_bare, runtime, thread_at,
+        attach_unless_starting, attached_thread, current, install_bare, installed, runtime,
+        thread_at,
     };
     pub use crate::locks::{BoxedNestLock, NestLock};
     pub use crate::memory::{
         AllocatorTrait, Allocators, DEFAULT_ALLOCATOR, PinnedHeap, Registry, or_abort,
     };
-    pub use crate::region::{League, Member, Region, ThreadRecord};
+    pub use crate::region::{FirstLoop, League, Member, Region, ThreadRecord};
     pub use crate::runtime::Runtime;
     pub use crate::settings::{block_time_of_policy, policy_of_block_time};
     pub use crate::tasking::{
-        Access, Body, Clauses, Closure, Dependences, Grain, NewTask, ReductionOps, Reductions,
-        split,
+        Body, Clauses, Closure, Grain, NewTask, ReductionOps, Reductions, split,
     };
     pub use crate::worksharing::{Chunk, Loop, Order, Posts, SharedMemory, Space};
+
+    pub mod events {
+        pub use crate::events::*;
+    }
 }

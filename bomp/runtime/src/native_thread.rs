@@ -4,6 +4,7 @@ use core::cell::Cell;
 
 use bomp_backend::State;
 
+use crate::events::{Optional, ThreadView};
 use crate::locks::HeldLocks;
 
 /// What tasks that run inside one another may take of a stack that is small, or whose end is not known.
@@ -33,6 +34,7 @@ pub(crate) struct NativeThread {
     pub(crate) locks: HeldLocks,
     stack: Cell<Stack>,
     polls: Cell<u32>,
+    pub(crate) view: Optional<ThreadView>,
 }
 
 /// An address in the caller's stack frame.

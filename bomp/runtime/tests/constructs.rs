@@ -1,16 +1,13 @@
 //! What the constructs offer a front end beyond what GCC's entry points use.
 
 use std::alloc::Layout;
-use std::cell::RefCell;
 use std::ffi::c_void;
 use std::sync::Mutex;
 
 use bomp::__private::locks::{self, Owner};
 use bomp::__private::{
-    Access, Activity, BoxedNestLock, Clauses, Dependences, Event, Loop, Order, Space, attach,
-    current, loops, routines, task,
+    Access, BoxedNestLock, Clauses, Dependences, Loop, Order, Space, current, loops, routines, task,
 };
-use bomp::backend::Std;
 use bomp::{Parallel, ScheduleKind};
 
 struct Writes(usize);
@@ -113,21 +110,4 @@ fn a_thread_has_one_global_number_in_all_its_teams() {
         numbers.lock().unwrap().push(number());
     });
     assert_eq!(std::collections::BTreeSet::from_iter(numbers.into_inner().unwrap()).len(), 4);
-}
-
-#[test]
-fn a_tool_is_told_what_each_thread_does() {
-    use Activity::*;
-    use Event::*;
-    thread_local!(static SEEN: RefCell<Vec<Event>> = const { RefCell::new(Vec::new()) });
-    attach(&Std, |event| SEEN.with_borrow_mut(|seen| seen.push(event)));
-    bomp::Parallel::new().threads(2).run(|thread| {
-        bomp::scope(|scope| scope.spawn(|_| {}));
-        bomp::critical(|| {});
-        thread.barrier();
-    });
-    let inside = [Begin(Taskgroup), TaskCreate, End(Taskgroup), Begin(Exclusion), End(Exclusion)];
-    let expected =
-        [&[Begin(Parallel)][..], &inside, &[Begin(Barrier), End(Barrier), End(Parallel)]];
-    assert_eq!(SEEN.take(), expected.concat());
 }

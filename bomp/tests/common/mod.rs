@@ -3,11 +3,13 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use tempfile::TempDir;
 use xtask::board::{Board, Finished, Toolchain};
-use xtask::process::Launch;
-use xtask::workspace::root;
+use xtask::dist;
+use xtask::process::{Launch, limited};
+use xtask::workspace::{root, search_path};
 
 /// The drop-in.
 pub static KEEL: LazyLock<Toolchain> = LazyLock::new(|| Board::Host.prepare().unwrap());
@@ -62,4 +64,35 @@ impl Program {
 pub fn on_libgomp(name: &str, launch: &Launch) -> Finished {
     let peer = Toolchain::peer(None);
     Program::build(&peer, name).run(&peer, launch)
+}
+
+/// Whether this is `cargo xtask test --full`.
+pub fn is_full() -> bool {
+    std::env::var_os("KEEL_FULL").is_some()
+}
+
+/// The command as it is built for tests, which is much quicker than for release.
+static COMMAND: LazyLock<PathBuf> = LazyLock::new(|| {
+    dist::auditor().unwrap();
+    xtask::trace::keel().unwrap()
+});
+
+/// `which.c` prints the size of its team and how many OpenMP runtimes it has mapped, of Keel and of others.
+const PRELUDE: &str = r#"
+mkdir -p "moved here/bin" "moved here/lib"; KEEL="$PWD/moved here"; PATH="$KEEL/bin:$PATH"
+cp -a "$DIST/include" "$KEEL"; cp "$COMMAND" "$KEEL/bin"
+cp -a "$DIST"/lib/lib*omp* "$DIST/lib/keel" "$DIST/lib/cmake" "$DIST/lib/pkgconfig" "$KEEL/lib"
+gomp=$(gcc -print-file-name=libgomp.so.1)
+status() { "$@" 2>&1 && echo "status 0" || echo "status $?"; }
+"#;
+
+/// Runs a script in a fresh directory with a moved copy of `target/dist`, and returns what it printed.
+pub fn script(text: &str) -> String {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut bash = limited("bash", Duration::from_secs(300));
+    bash.args(["-e", "-o", "pipefail", "-c", &format!("{PRELUDE}{text}")]).current_dir(&scratch);
+    bash.env("COMMAND", &*COMMAND).env("DIST", dist::directory()).env("WHICH", source("which"));
+    bash.env("PATH", search_path()).env("OMP_NUM_THREADS", "2").env_remove("LD_LIBRARY_PATH");
+    let printed = xtask::process::read(&mut bash).unwrap();
+    printed.replace(&format!("{}/", scratch.path().display()), "")
 }

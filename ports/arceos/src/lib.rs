@@ -13,6 +13,8 @@ use bomp::InstallError;
 use bomp::backend::{Config, Violation};
 #[cfg(feature = "gomp")]
 use bomp_gomp as _;
+#[cfg(feature = "tools")]
+pub use bomp_tools as tools;
 
 /// This machine, with a thread for each processor by default.
 pub fn config() -> Config {

@@ -18,6 +18,10 @@ struct timer {
 int main(int argc, char **argv);
 void __real___libc_init_array(void);
 
+/* The program may be linked with libbomp.a, which lacks them. */
+#pragma weak bomp_trace
+#pragma weak bomp_trace_flush
+
 static const char *setting(void *context, const char *name) {
     (void)context;
     return getenv(name);
@@ -46,6 +50,8 @@ static void run_program(void *unused) {
     table.setting = setting, table.message = message, table.abort = fail;
     struct bomp_config config = {
         .size = sizeof config, .processors = 1, .stack_size = WORKER_STACK};
+    if (bomp_trace && launch_trace(bomp_trace_flush))
+        bomp_trace(launch_drain, NULL);
     if (fault || (fault = bomp_install(&table, &config)))
         launch_fail("the port is refused", fault);
 

@@ -7,13 +7,14 @@ mkdir -p /dev /proc /sys
 mount -t devtmpfs none /dev
 mount -t proc none /proc
 mount -t sysfs none /sys
-# The last two are a job's output. Held open, they keep their modes.
-exec </dev/ttyS1 >/dev/ttyS1 3<>/dev/ttyS2 4<>/dev/ttyS3
+# The last three are a job's output and its timeline. Held open, they keep their modes.
+exec </dev/ttyS1 >/dev/ttyS1 3<>/dev/ttyS2 4<>/dev/ttyS3 5<>/dev/ttyS4
 
 # It also waits until all output has been sent.
 set_modes() {
     stty raw -echo clocal <&3
     stty raw -echo clocal <&4
+    stty raw -echo clocal <&5
 }
 
 stty raw -echo clocal

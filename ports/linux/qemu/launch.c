@@ -9,6 +9,7 @@
 #include <linux/module.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
+#include <linux/umh.h>
 
 /* The program is linked in after Kbuild has made the module. */
 int main(int argc, char **argv) __weak;
@@ -31,7 +32,23 @@ char *getenv(const char *name) {
     return value;
 }
 
+#ifdef BOMP_TOOLS
+void bomp_trace_flush(void);
+
+/* The recording is sent on the same port, after these symbols. */
+static void send_symbols(void) {
+    char *command[] = {"/bin/sh", "-c", "/bin/grep -F '[launcher]' /proc/kallsyms >/dev/ttyS4",
+                       NULL};
+    if (getenv("BOMP_TRACE"))
+        call_usermodehelper(command[0], command, NULL, UMH_WAIT_PROC);
+}
+#else
+static void bomp_trace_flush(void) {}
+static void send_symbols(void) {}
+#endif
+
 static void finish(int code) {
+    bomp_trace_flush();
     cmpxchg(&status, -1, code & 0xff);
     complete(&has_ended);
 }
@@ -66,6 +83,7 @@ static int __init start(void) {
     arguments = kvcalloc(length / 2 + 2, sizeof *arguments, GFP_KERNEL);
     BUG_ON(!records || !arguments || kernel_read(input, records, length, &position) != length);
     fput(input);
+    send_symbols();
     task = kthread_create(run, NULL, "program");
     BUG_ON(IS_ERR(task));
     wake_up_process(get_task_struct(task));

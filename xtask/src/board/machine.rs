@@ -68,7 +68,8 @@ const PC_DEVICES: &str = "-initrd launch -device isa-debug-exit,iobase=0xf4,iosi
     -chardev file,id=out,path=/dev/stdout,append=on -serial chardev:out \
     -chardev file,id=err,path=/dev/stderr,append=on -serial chardev:err \
     -chardev file,id=status,path=status -device isa-debugcon,iobase=0xe9,chardev=status \
-    -chardev file,id=trap,path=trap -device isa-debugcon,iobase=0xea,chardev=trap";
+    -chardev file,id=trap,path=trap -device isa-debugcon,iobase=0xea,chardev=trap \
+    -chardev file,id=trace,path=trace -device isa-debugcon,iobase=0xeb,chardev=trace";
 const SEMIHOSTING: &str = "-semihosting-config enable=on,target=native";
 
 /// What QEMU always says first of the boards that cannot be without a network card.
@@ -139,7 +140,7 @@ impl Machine {
             }
         }
         let mut files = Vec::new();
-        for name in ["support", "cxx"] {
+        for name in ["support", "cxx", "time"] {
             // Renamed into place, as another thread may be linking with the last one.
             let (partial, object) =
                 (self.output().join("partial.o"), self.output().join(format!("{name}.o")));
@@ -157,14 +158,14 @@ impl Machine {
         // Rust's library has helpers with the names of GCC's, which may pass floats in other registers. On the
         // PC so do its `sin` and `pow`, and the C library must come between them and the kernel's own object.
         let library = self.output().join(format!("lib{package}.a"));
-        if self.name == PC && package == "openmp" {
+        if self.name == PC && package != "example" {
             let members = cmd!(sh, "ar t {library}").read()?;
             let own = members
                 .lines()
                 .find(|name| name.starts_with(package))
                 .context("the kernel has no object")?;
             let (partial, object) =
-                (self.output().join("partial.o"), self.output().join("kernel.o"));
+                (self.output().join("partial.o"), self.output().join(format!("{package}.o")));
             fs::write(&partial, cmd!(sh, "ar p {library} {own}").quiet().output()?.stdout)?;
             fs::rename(partial, &object)?;
             files.extend([object, "-lc".into()]);
@@ -198,7 +199,7 @@ impl Machine {
         let cores = launch.cores.unwrap_or(DEFAULT_CORES.min(self.most_cores));
         self.check_cores(cores)?;
         fs::write(scratch.join("launch"), launch.records())?;
-        for left in ["status", "trap", "defmt"] {
+        for left in ["status", "trap", "defmt", "trace"] {
             shell()?.remove_path(std::path::absolute(scratch.join(left))?)?;
         }
 

@@ -99,6 +99,7 @@ impl Board {
         Ok(Finished {
             outcome: machine::outcome(finished.outcome, directory),
             defmt: std::fs::read(directory.join("defmt")).unwrap_or_default(),
+            recording: std::fs::read(directory.join("trace")).unwrap_or_default(),
             ..finished
         })
     }
@@ -207,7 +208,13 @@ impl Toolchain {
         Ok(self.launch(program, launch, Streams::Shown)?.outcome)
     }
 
-    fn launch(&self, program: &Path, launch: &Launch, streams: Streams) -> Result<Finished> {
+    /// Runs a program with its output going either way.
+    pub(crate) fn launch(
+        &self,
+        program: &Path,
+        launch: &Launch,
+        streams: Streams,
+    ) -> Result<Finished> {
         match &self.guest {
             Some(guest) => guest.run(program, launch, streams),
             None if self.board == Board::Host => {

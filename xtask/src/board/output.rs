@@ -18,6 +18,8 @@ pub struct Finished {
     pub stderr: String,
     /// The frames that it logged through `defmt`.
     pub defmt: Vec<u8>,
+    /// On a board or in a kernel: what its timeline's drain was given.
+    pub recording: Vec<u8>,
 }
 
 impl Finished {
@@ -68,7 +70,7 @@ impl Streams {
             outcome: Outcome::of(output.status),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).replacen(noise.unwrap_or(""), "", 1),
-            defmt: Vec::new(),
+            ..Finished::default()
         })
     }
 }

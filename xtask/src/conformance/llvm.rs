@@ -20,7 +20,8 @@ use crate::setup;
 use crate::workspace::{cache, lock, search_path, shell};
 
 /// What its tests can ask for, and have. They ask for hidden helpers to mean `target nowait`.
-const FEATURES: [&str; 6] = ["clang", "clang-22", "linux", "affinity", "multicpu", "hidden-helper"];
+const FEATURES: [&str; 7] =
+    ["clang", "clang-22", "linux", "affinity", "multicpu", "hidden-helper", "ompt"];
 
 /// Unpacks the suite, and returns its directory.
 pub(super) fn unpack() -> Result<PathBuf> {
@@ -97,6 +98,7 @@ impl Runner {
         let compile =
             |driver, flags| format!("{driver} %openmp_flags %flags {flags} %s -o %t -lm -latomic");
         let [headers, library] = self.libomp.flags.each_ref().map(quoted);
+        let suite = quoted(&self.suite);
         vec![
             ("-compile-and-run", "-compile && %t".into()),
             ("%libomp-cxx-compile-c", compile("%clangXX", "-std=c++17 -x c++")),
@@ -111,10 +113,13 @@ impl Runner {
             ("%flang", "flang-22".into()),
             ("%openmp_flags", "-fopenmp -pthread -w".into()),
             ("%flags-use-compiler-omp-h", "%flags".into()),
+            ("%sort-threads", "sort -n -s".into()),
+            ("%preload-tool", "env LD_PRELOAD=%t.tool_dir/tool.so".into()),
+            ("%no-as-needed-flag", "-Wl,--no-as-needed".into()),
             ("%python", "python3".into()),
             ("FileCheck", "FileCheck-22".into()),
             ("%t", "./test".into()),
-            ("%flags", format!("{headers} {library} -I{}", quoted(&self.suite))),
+            ("%flags", format!("{headers} {library} -I{suite} -I{suite}/ompt")),
             ("%S", quoted(test.source.with_file_name(""))),
             ("%s", quoted(&test.source)),
         ]

@@ -42,6 +42,9 @@ pub struct Options {
     /// The compilers to build GCC 12's tests with
     #[arg(long, default_value = "gcc", ignore_case = true, conflicts_with = "gcc")]
     cc: Cc,
+    /// Build GCC 12's tests with ThreadSanitizer, so that a report of a race fails them
+    #[arg(long, conflicts_with_all = ["board", "kernel", "gcc", "llvm", "cc", "peer"])]
+    tsan: bool,
     /// Only this language
     #[arg(long, ignore_case = true)]
     language: Option<Language>,
@@ -65,6 +68,7 @@ impl Options {
             gcc: Gcc::V12,
             llvm: false,
             cc: Cc::Gcc,
+            tsan: false,
             language: None,
             sample,
             peer: false,
@@ -72,14 +76,24 @@ impl Options {
         }
     }
 
-    /// The sample of LLVM's tests, which needs no Fortran compiler.
-    pub(crate) fn of_llvm() -> Self {
-        Self { llvm: true, ..Self::of(Board::Host, true) }
+    /// LLVM's tests, or a sample of them that needs no Fortran compiler.
+    pub(crate) fn of_llvm(sample: bool) -> Self {
+        Self { llvm: true, ..Self::of(Board::Host, sample) }
     }
 
     /// The sample of GCC's C tests, built by Clang.
     pub(crate) fn of_clang(board: Board) -> Self {
         Self { cc: Cc::Clang, language: Some(Language::C), ..Self::of(board, true) }
+    }
+
+    /// The sample of GCC's C tests, under ThreadSanitizer.
+    pub(crate) fn of_tsan() -> Self {
+        Self { tsan: true, language: Some(Language::C), ..Self::of(Board::Host, true) }
+    }
+
+    /// All the C tests, inside a kernel.
+    pub(crate) fn of_kernel(kernel: Kernel) -> Self {
+        Self { kernel: Some(kernel), ..Self::of(Board::Host, false) }
     }
 
     /// All the tests of GCC 16.
@@ -94,7 +108,8 @@ fn choose(options: &Options, list: impl Fn(Language) -> Result<Vec<Test>>) -> Re
         let (is_host, is_c) =
             (options.board == Board::Host && options.kernel.is_none(), language == Language::C);
         if (is_host || is_c) && options.language.is_none_or(|only| only == language) {
-            let is_whole = is_host && is_c && options.cc == Cc::Gcc && !options.llvm;
+            let is_whole =
+                is_host && is_c && options.cc == Cc::Gcc && !options.llvm && !options.tsan;
             let step = if options.sample && !is_whole { SAMPLE } else { 1 };
             let first = if options.sample && options.llvm { SAMPLE - 1 } else { 0 };
             tests.extend(list(language)?.into_iter().skip(first).step_by(step));
@@ -119,7 +134,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let libgomp = suite::unpack(options.gcc)?;
     let tests = choose(options, |language| suite::list(&libgomp, language))?;
-    let runner = Runner::new(options.gcc, options.cc, libgomp, keel()?, &tests)?;
+    let mut runner = Runner::new(options.gcc, options.cc, libgomp, keel()?, &tests)?;
+    runner.is_sanitized = options.tsan;
     judge_all(&tests, &|test| runner.judge(test))
 }
 

@@ -45,6 +45,8 @@ pub(super) struct Runner {
     skips: Skips,
     /// The text of Keel's `omp.h`.
     header: String,
+    /// Whether the tests are built with ThreadSanitizer.
+    pub(super) is_sanitized: bool,
 }
 
 impl Runner {
@@ -84,7 +86,17 @@ impl Runner {
         }
         fs::create_dir_all(sources.with_file_name("built"))?;
         let header = fs::read_to_string(root().join("bomp/omp/include/omp.h"))?;
-        Ok(Self { gcc, cc, keel, peer, compilers, sources, skips: Skips::load()?, header })
+        Ok(Self {
+            gcc,
+            cc,
+            keel,
+            peer,
+            compilers,
+            sources,
+            skips: Skips::load()?,
+            header,
+            is_sanitized: false,
+        })
     }
 
     fn board(&self) -> Board {
@@ -223,6 +235,12 @@ impl Runner {
             Ok(recipe) => recipe,
             Err(reason) => return Ok(Verdict::Skipped(reason.to_string())),
         };
+        if self.is_sanitized {
+            recipe.flags.push("-fsanitize=thread".into());
+            if let Some(reason) = self.listed_reason(test, &["tsan"]) {
+                return Ok(Verdict::Skipped(reason.clone()));
+            }
+        }
         let kind = if self.board() == Board::Host { "host" } else { "boards" };
         let compiler = if self.cc == Cc::Clang { "clang" } else { self.gcc.name() };
         let both = format!("{compiler}-{kind}");

@@ -13,9 +13,34 @@ use crate::workspace::{lock, shell, target_dir, write_if_changed};
 /// The prefixes of the only symbols that the library leaves global.
 const EXPORTS: [&str; 5] = ["GOMP_", "__kmpc_", ".gomp_critical_user_", "omp_", "bomp_"];
 
+/// Which of the two libraries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Build {
+    /// `libbomp.a`.
+    Plain,
+    /// `libbomp-tools.a`, which has timelines and OMPT too.
+    Tools,
+}
+
+impl Build {
+    /// What its files have after their names.
+    pub(crate) fn suffix(self) -> &'static str {
+        if self == Self::Tools { "-tools" } else { "" }
+    }
+
+    /// As [`libbomp`], for either.
+    pub fn libbomp(self, target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf> {
+        library(self, target, code_model)
+    }
+}
+
 /// Builds the library for a Rust target or else the host, with its headers and the files by which
 /// CMake and pkg-config find it, and returns its path.
 pub fn libbomp(target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf> {
+    library(Build::Plain, target, code_model)
+}
+
+fn library(kind: Build, target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf> {
     let (sh, host) = (shell()?, sysroot::host()?);
     let (triple, ship) = (target.unwrap_or(&host), target_dir().join("ship"));
     let facts = sysroot::facts(triple)?;
@@ -31,7 +56,8 @@ pub fn libbomp(target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf
     let build = cmd!(
         sh,
         "cargo build --package bomp-embed --profile {profile} --target {triple} --target-dir {ship}"
-    );
+    )
+    .args((kind == Build::Tools).then_some("--features=tools"));
     // All code must have one model, that of `core` too; and a microcontroller needs a small `core`.
     let build = if code_model.is_some() || is_small {
         let flags = model_flags(code_model, has("target_arch=\"x86_64\""));
@@ -58,7 +84,7 @@ pub fn libbomp(target: Option<&str>, code_model: Option<&str>) -> Result<PathBuf
         let object = one_object(&sh, &built)?;
         cmd!(sh, "ar rcsD {partial} {object}").quiet().run()?;
     }
-    let library = sh.create_dir(&lib)?.join("libbomp.a");
+    let library = sh.create_dir(&lib)?.join(format!("libbomp{}.a", kind.suffix()));
     std::fs::rename(partial, &library)?;
     describe(&sh, &lib, if target.is_some() { "../.." } else { ".." })?;
     headers(&sh)?;

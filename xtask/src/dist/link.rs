@@ -82,15 +82,22 @@ fn glibc_versions(sh: &Shell) -> Result<BTreeMap<String, String>> {
     Ok(versions.into_iter().map(choose).collect())
 }
 
-/// Before glibc 2.34 the functions for threads were in a library of their own, and an old loader takes an
-/// import only from the library that it names. This makes a stand-in to link with, if any is imported.
-fn old_libpthread(
+/// Before glibc 2.34 these libraries had the functions with these prefixes.
+const OLD_LIBRARIES: [(&str, &[&str]); 2] =
+    [("libpthread.so.0", &["pthread_"]), ("libdl.so.2", &["dlopen", "dlsym", "dlerror"])];
+
+/// An old loader takes an import only from the library that it names. This makes a stand-in for one of those
+/// to link with, if any of its functions is imported.
+fn old_library(
     sh: &Shell,
+    (soname, prefixes): (&str, &[&str]),
     imports: &[(&String, &String)],
     stub: &Path,
 ) -> Result<Option<PathBuf>> {
     let (mut code, mut nodes) = (String::new(), BTreeMap::<&str, String>::new());
-    for (name, version) in imports.iter().filter(|(name, _)| name.starts_with("pthread_")) {
+    for (name, version) in
+        imports.iter().filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+    {
         code += &format!("void {name}(void) {{}}\n");
         *nodes.entry(version).or_default() += &format!("{name}; ");
     }
@@ -104,13 +111,10 @@ fn old_libpthread(
             nodes.iter().map(|(version, names)| format!("{version} {{ {names} }};\n")),
         ),
     )?;
-    cmd!(
-        sh,
-        "cc -shared -nostdlib -w -xc - -Wl,-soname,libpthread.so.0,--version-script={map} -o {stub}"
-    )
-    .stdin(code)
-    .quiet()
-    .run()?;
+    cmd!(sh, "cc -shared -nostdlib -w -xc - -Wl,-soname,{soname},--version-script={map} -o {stub}")
+        .stdin(code)
+        .quiet()
+        .run()?;
     Ok(Some(stub.into()))
 }
 
@@ -129,11 +133,14 @@ pub(super) fn shared(
     let renames =
         imports.iter().map(|(name, version)| format!("--redefine-sym={name}={name}@{version}"));
     cmd!(sh, "objcopy {renames...} {object} {versioned}").quiet().run()?;
-    let threads = old_libpthread(sh, &imports, &object.with_extension("libpthread"))?;
+    let mut old = Vec::new();
+    for library in OLD_LIBRARIES {
+        old.extend(old_library(sh, library, &imports, &object.with_extension(library.0))?);
+    }
     let compiler = libc.compiler();
     cmd!(
         sh,
-        "{compiler} -shared -o {partial} {versioned} {arguments...} {threads...}
+        "{compiler} -shared -o {partial} {versioned} {arguments...} {old...}
             -Wl,--gc-sections,--as-needed,--strip-debug,-Bsymbolic
             -Wl,-z,nodelete,-z,defs,-z,now,-z,relro,-z,noexecstack"
     )

@@ -9,7 +9,7 @@ mod tree;
 use anyhow::Result;
 use clap::ValueEnum;
 pub use command::{auditor, keel};
-pub use embed::libbomp;
+pub use embed::{Build, libbomp};
 pub use link::code_size;
 pub use shared::{OTHER_NAMES, SONAME, for_musl, libgomp};
 use tree::build;
@@ -29,6 +29,9 @@ pub struct Options {
     /// The kernel's code model, if it is not the target's
     #[arg(long, value_name = "MODEL", requires = "target", value_parser = ["tiny", "small", "kernel", "medium", "large"])]
     code_model: Option<String>,
+    /// Build libbomp-tools.a in place of libbomp.a; it has timelines and OMPT too
+    #[arg(long)]
+    tools: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -50,7 +53,8 @@ pub fn run(options: &Options) -> Result<()> {
     let only = options.target.as_ref().map(|_| Part::Libbomp).or(options.only);
     let wanted = |part| only.is_none_or(|only| only == part);
     if wanted(Part::Libbomp) {
-        libbomp(options.target.as_deref(), options.code_model.as_deref())?;
+        let build = if options.tools { Build::Tools } else { Build::Plain };
+        build.libbomp(options.target.as_deref(), options.code_model.as_deref())?;
     }
     if wanted(Part::Libgomp) {
         libgomp()?;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use super::link::{self, Libc};
-use super::tree::{build, directory, headers};
+use super::tree::{build_with, directory, headers};
 use crate::workspace::{lock, shell, target_dir};
 use crate::{setup, sysroot};
 
@@ -37,6 +37,14 @@ const FOR_LLVM: &str = "bomp_llvm_";
 /// A new program may have been built with any `omp.h`, so it gets the nest lock that fits in all of them.
 const SAFER_FOR_LLVM: &str = "omp_init_nest_lock";
 
+/// The runtime has no long loops, and what must be inlined says so. These save a tenth of its code.
+const COMPACT: [&str; 4] = [
+    "-Cno-vectorize-loops",
+    "-Cllvm-args=-unroll-runtime=false",
+    "-Cllvm-args=-unroll-threshold=20",
+    "-Cllvm-args=-inline-threshold=85",
+];
+
 const VERSIONS: &str = "bomp/shared/versions.map";
 const WIDE_ATOMICS: &str = "bomp/shared/src/wide_atomics.c";
 
@@ -44,7 +52,7 @@ const WIDE_ATOMICS: &str = "bomp/shared/src/wide_atomics.c";
 pub fn libgomp() -> Result<PathBuf> {
     let (sh, lib) = (shell()?, directory().join("lib"));
     let _lock = lock(&lib)?;
-    let archive = build(&sh, "bomp-shared", "dist")?.join("libbomp_shared.a");
+    let archive = build_with(&sh, "bomp-shared", "dist", &COMPACT)?.join("libbomp_shared.a");
     libraries(&sh, Libc::Glibc, &archive, &lib)?;
     for (template, name) in [
         ("keel.pc", "pkgconfig/keel.pc"),

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use xshell::cmd;
 
 use crate::board::{Board, Finished, Guest, Streams};
+use crate::dist::Build;
 use crate::process::{Launch, read};
 use crate::sysroot::{self, Env};
 use crate::workspace::{lock, root, shell, target_dir, write_if_changed};
@@ -37,21 +38,22 @@ pub fn environment(cores: usize) -> Result<Env> {
 }
 
 impl ArceOs {
-    pub(super) fn build(cores: usize) -> Result<Self> {
+    pub(super) fn build(cores: usize, runtime: Build) -> Result<Self> {
         BOARD.check_cores(cores)?;
         let (sh, build) = (shell()?, target_dir().join("arceos"));
+        let features = (runtime == Build::Tools).then_some("--features=arceos-qemu/tools");
         let _lock = lock(&build.join("lock"))?;
         cmd!(
             sh,
             "cargo build --release --locked --manifest-path ports/arceos/Cargo.toml --target {TARGET}
-                --target-dir {build}"
+                --target-dir {build} {features...}"
         )
         .envs(environment(cores)?)
         .quiet()
         .run()?;
         let (built, directory) = (
             build.join(TARGET).join("release"),
-            target_dir().join(format!("kernels/arceos-{cores}")),
+            target_dir().join(format!("kernels/arceos-{cores}{}", runtime.suffix())),
         );
         let support = built.join("support.o");
         let mut compiler = BOARD.bare_compiler();
@@ -89,8 +91,7 @@ impl Guest for ArceOs {
         compiler.arg("-Wl,--undefined=__call_exitprocs,--wrap=__libc_fini_array");
         // Its linker script is written for LLVM's linker.
         compiler.arg("-fuse-ld=lld").arg("-B").arg(sysroot::tools()?.join("gcc-ld/"));
-        let scratch = tempfile::tempdir()?;
-        let linked = scratch.path().join("linked");
+        let linked = program.with_extension("elf");
         read(compiler.arg("-o").arg(&linked))?;
         // It is linked for virtual addresses, so the emulator is given the bare image.
         let (sh, objcopy) = (shell()?, "riscv64-unknown-elf-objcopy");

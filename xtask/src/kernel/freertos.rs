@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::cmd;
 
 use crate::board::{Board, Finished, Guest, Streams};
-use crate::dist::libbomp;
+use crate::dist::Build;
 use crate::process::{Launch, read};
 use crate::workspace::{cache, lock, root, shell, target_dir};
 
@@ -55,8 +55,8 @@ fn tree() -> Result<PathBuf> {
 }
 
 impl FreeRtos {
-    pub(super) fn build() -> Result<Self> {
-        let (tree, runtime) = (tree()?, libbomp(BOARD.target(), None)?);
+    pub(super) fn build(build: Build) -> Result<Self> {
+        let (tree, runtime) = (tree()?, build.libbomp(BOARD.target(), None)?);
         let (sh, directory) = (shell()?, target_dir().join("kernels/freertos"));
         let _lock = lock(&directory)?;
         let compiler = BOARD.bare_compiler();

@@ -11,6 +11,7 @@ pub use arceos::environment as arceos_environment;
 use clap::ValueEnum;
 
 use crate::board::{Guest, Toolchain};
+use crate::dist::Build;
 use crate::setup;
 
 /// The cores that a program gets unless it asks for others.
@@ -36,12 +37,17 @@ impl Kernel {
     /// Fetches the kernel and its tools, and builds it with its port. ArceOS is built for one number
     /// of cores.
     pub fn prepare(self, cores: Option<usize>) -> Result<Toolchain> {
+        self.prepare_build(cores, Build::Plain)
+    }
+
+    /// The same, with either build of the runtime.
+    pub fn prepare_build(self, cores: Option<usize>, build: Build) -> Result<Toolchain> {
         setup::ensure(&format!("kernel-{}", self.name()))?;
         let cores = cores.unwrap_or(DEFAULT_CORES);
         let guest: Arc<dyn Guest> = match self {
-            Self::Linux => Arc::new(linux::Linux::build(cores)?),
-            Self::Freertos => Arc::new(freertos::FreeRtos::build()?),
-            Self::Arceos => Arc::new(arceos::ArceOs::build(cores)?),
+            Self::Linux => Arc::new(linux::Linux::build(cores, build)?),
+            Self::Freertos => Arc::new(freertos::FreeRtos::build(build)?),
+            Self::Arceos => Arc::new(arceos::ArceOs::build(cores, build)?),
         };
         Ok(Toolchain::inside(self.name(), guest))
     }

@@ -39,6 +39,20 @@ pub(crate) fn launch(_: fn(usize) -> &'static mut [u8]) -> Option<&'static [u8]>
     LAUNCH.get().copied()
 }
 
+/// Returns what writes to the launcher's file `trace`.
+#[cfg(feature = "tools")]
+pub(crate) fn start_trace() -> bomp_tools::Drain {
+    const TRACE: u16 = 0xeb;
+    static IN_USE: spin::Mutex<()> = spin::Mutex::new(());
+    |bytes| {
+        x86_64::instructions::interrupts::without_interrupts(|| {
+            let _guard = IN_USE.lock();
+            put(TRACE, bytes);
+        });
+        true
+    }
+}
+
 pub(crate) fn report_trap(instruction: usize) {
     put(TRAP, &instruction.to_le_bytes());
 }

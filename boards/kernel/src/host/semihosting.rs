@@ -24,6 +24,16 @@ pub(crate) fn launch(allocate: fn(usize) -> &'static mut [u8]) -> Option<&'stati
     file.read_exact(text).ok().map(|()| &*text)
 }
 
+/// Makes the launcher's file `trace`, and returns what writes to it.
+#[cfg(feature = "tools")]
+pub(crate) fn start_trace() -> bomp_tools::Drain {
+    static FILE: spin::Once<Option<semihosting::fs::File>> = spin::Once::new();
+    FILE.call_once(|| semihosting::fs::File::create(c"trace").ok());
+    |bytes| {
+        FILE.get().and_then(Option::as_ref).is_some_and(|mut file| file.write_all(bytes).is_ok())
+    }
+}
+
 fn leave(file: &CStr, bytes: &[u8]) {
     let _ = semihosting::fs::write(file, bytes);
 }

@@ -8,8 +8,6 @@ use bomp_omp::__private::{INITIAL_DEVICE, here, init_small_nest_lock};
 use crate::abi::{Gtid, Location};
 use crate::dispatch::runtime_schedule;
 
-/// `omp_control_tool_notool`.
-const NO_TOOL: c_int = -2;
 /// `omp_invalid_device`, in LLVM's header.
 const INVALID_DEVICE: c_int = -2;
 
@@ -44,7 +42,7 @@ other_names! {
     __kmpc_get_default_allocator [Gtid] = omp_get_default_allocator() -> usize;
     __kmpc_set_default_allocator [Gtid] = omp_set_default_allocator(allocator: usize);
     __kmpc_init_lock [Location, Gtid] = omp_init_lock(lock: *mut c_void);
-    __kmpc_init_lock_with_hint [Location, Gtid] = omp_init_lock(lock: *mut c_void);
+    __kmpc_init_lock_with_hint [Location, Gtid] = omp_init_lock_with_hint(lock: *mut c_void, hint: c_int);
     __kmpc_destroy_lock [Location, Gtid] = omp_destroy_lock(lock: *mut c_void);
     __kmpc_set_lock [Location, Gtid] = omp_set_lock(lock: *mut c_void);
     __kmpc_unset_lock [Location, Gtid] = omp_unset_lock(lock: *mut c_void);
@@ -55,16 +53,15 @@ other_names! {
     __kmpc_test_nest_lock [Location, Gtid] = omp_test_nest_lock(lock: *mut c_void) -> c_int;
 }
 
+// The shared library exports each `bomp_llvm_NAME` as NAME under LLVM's version.
+located_entries! {
+    fn __kmpc_init_nest_lock(_: Location, _: Gtid, lock: *mut NestLock) { init_small_nest_lock(lock, 0) }
+    fn __kmpc_init_nest_lock_with_hint(_: Location, _: Gtid, lock: *mut NestLock, hint: c_int) { init_small_nest_lock(lock, hint) }
+    fn bomp_llvm_omp_init_nest_lock(lock: *mut NestLock) { init_small_nest_lock(lock, 0) }
+    fn bomp_llvm_omp_init_nest_lock_with_hint(lock: *mut NestLock, hint: c_int) { init_small_nest_lock(lock, hint) }
+}
+
 entries! {
-    fn __kmpc_init_nest_lock(_: Location, _: Gtid, lock: *mut NestLock) { init_small_nest_lock(lock) }
-    fn __kmpc_init_nest_lock_with_hint(_: Location, _: Gtid, lock: *mut NestLock) { init_small_nest_lock(lock) }
-
-    fn omp_control_tool(_: c_int, _: c_int, _: *const c_void) -> c_int { NO_TOOL }
-
-    // The shared library exports each `bomp_llvm_NAME` as NAME under LLVM's version.
-    fn bomp_llvm_omp_init_nest_lock(lock: *mut NestLock) { init_small_nest_lock(lock) }
-    fn bomp_llvm_omp_init_nest_lock_with_hint(lock: *mut NestLock) { init_small_nest_lock(lock) }
-
     fn bomp_llvm_omp_get_device_from_uid(uid: *const c_char) -> c_int {
         unsafe extern "C" {
             fn omp_get_device_from_uid(uid: *const c_char) -> c_int;

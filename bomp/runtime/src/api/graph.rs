@@ -16,8 +16,8 @@ use super::region::in_team;
 use super::tasks::{group, spawn_caught};
 use super::unwind::Panics;
 use crate::constructs::task;
+use crate::dependences::{Access, Dependences};
 use crate::install::current;
-use crate::tasking::{Access, Dependences};
 
 /// The compiler can neither shorten nor lengthen it.
 type Invariant<'a> = PhantomData<fn(&'a ()) -> &'a ()>;

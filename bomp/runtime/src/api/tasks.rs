@@ -9,9 +9,10 @@ use core::mem::ManuallyDrop;
 use super::region::{Start, in_team};
 use super::unwind::{Finally, Panics};
 use crate::constructs::task;
+use crate::dependences::Dependences;
 use crate::install::current;
 use crate::region::Member;
-use crate::tasking::{Clauses, Closure, Dependences};
+use crate::tasking::{Clauses, Closure};
 
 unsafe extern "C" fn run_task<F: FnOnce()>(data: *mut c_void) {
     // SAFETY: `spawn` gave up this value, and a task runs once.

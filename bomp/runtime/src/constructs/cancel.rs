@@ -1,21 +1,14 @@
 //! `cancel` and `cancellation point`.
 
+use super::observe::raise;
+pub use crate::events::Construct;
+use crate::events::Event;
 use crate::region::{Member, cancel_region};
-
-/// What can be cancelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Construct {
-    /// The innermost parallel region.
-    Region,
-    /// The loop or `sections` construct that the thread is in.
-    Loop,
-    /// The innermost task group.
-    Group,
-}
 
 /// Cancels a construct if cancellation is enabled, and says whether it is.
 pub fn activate(member: &Member, construct: Construct) -> bool {
     let is_enabled = member.runtime().options.cancellation;
+    is_enabled.then(|| raise(member, Event::Cancel { construct, is_activated: true }));
     match construct {
         _ if !is_enabled => {}
         Construct::Region => abandon_region(member),
@@ -33,9 +26,11 @@ pub(crate) fn abandon_region(member: &Member) {
 /// Whether a construct has been cancelled. A task group has been if its region has.
 pub fn is_active(member: &Member, construct: Construct) -> bool {
     let cancellation = &member.team.region.cancellation;
-    match construct {
+    let is_active = match construct {
         Construct::Region => cancellation.is_region_cancelled(),
         Construct::Loop => cancellation.is_loop_cancelled(member.barrier.tag()),
         Construct::Group => member.tasking.is_group_cancelled(),
-    }
+    };
+    is_active.then(|| raise(member, Event::Cancel { construct, is_activated: false }));
+    is_active
 }

@@ -3,15 +3,21 @@
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
-use crate::events::{Activity, Event, during, raise};
+use super::observe::{waiting, with};
+use crate::events::{Event, Mutex, Needs, Step, ThreadView, Wait, Work, is_observed, needs};
 use crate::region::{self, Member};
 use crate::worksharing::{Chunk, Lanes, Loop, Order, Posts, SharedMemory};
 
 /// Enters a loop. Every thread of the team gives the same one.
 #[inline]
 pub fn begin(member: &Member, construct: &Loop) {
-    raise(Event::Begin(Activity::Loop));
     region::begin_loop(member, construct);
+}
+
+/// Enters a dynamic loop whose iterations are the sections of a construct.
+#[inline]
+pub fn begin_sections(member: &Member, construct: &Loop) {
+    region::begin_sections(member, construct);
 }
 
 /// Enters a doacross loop, given how many iterations each of the nest's `depth` loops has.
@@ -40,14 +46,22 @@ pub fn take(member: &Member) -> Option<Chunk> {
 /// The rest of [`next`], for when [`take`] has none.
 #[inline]
 pub fn claim(member: &Member) -> Option<Chunk> {
-    member.worksharing.claim_chunk()
+    if needs(Needs::CHUNKS) { claim_and_report(member) } else { member.worksharing.claim_chunk() }
+}
+
+#[inline(never)]
+fn claim_and_report(member: &Member) -> Option<Chunk> {
+    let (chunk, thread) = (member.worksharing.claim_chunk()?, member.view());
+    let iterations = member.worksharing.iterations_in(chunk);
+    thread.work().inspect(|&work| thread.raise(&Event::Chunk(work, chunk.start, iterations)));
+    Some(chunk)
 }
 
 /// Leaves a loop, without waiting.
 #[inline]
 pub fn end(member: &Member) {
     member.worksharing.end_loop();
-    raise(Event::End(Activity::Loop));
+    with(member, ThreadView::end_work);
 }
 
 /// As [`end`], for a caller that does not know whether its loop is one that began here.
@@ -62,30 +76,59 @@ pub fn end_if_begun(member: &Member) {
 pub(crate) fn run_in_lanes(member: &Member, lanes: &Lanes, chunks: usize, body: impl FnMut(usize)) {
     let (place, are_workers_done) =
         ((member.index(), member.size()), || region::are_workers_done(member));
-    during(Activity::Loop, || lanes.share(place, chunks, are_workers_done, body));
+    with(member, |thread| thread.begin_work(Work::DynamicLoop, chunks as u64));
+    lanes.share(place, chunks, are_workers_done, body);
+    with(member, ThreadView::end_work);
 }
 
 /// Waits until all earlier iterations have been through their `ordered` regions.
 #[inline]
 pub fn begin_ordered(member: &Member) {
+    if is_observed() { begin_observed_ordered(member) } else { member.worksharing.begin_ordered() }
+}
+
+#[inline(never)]
+fn begin_observed_ordered(member: &Member) {
+    report_ordered(member, Step::Request);
+    report_ordered(member, Step::Blocked);
     member.worksharing.begin_ordered();
+    report_ordered(member, Step::Acquired);
+}
+
+#[inline(never)]
+fn report_ordered(member: &Member, step: Step) {
+    let address = core::ptr::from_ref(&member.team.region).addr();
+    member.view().raise(&Event::Mutex(Mutex::Ordered, step, address));
 }
 
 /// Leaves an `ordered` region.
 #[inline]
 pub fn end_ordered(member: &Member) {
+    is_observed().then(|| report_ordered(member, Step::Release));
     member.worksharing.end_ordered();
 }
 
 /// Says that the present iteration of a doacross loop has done what others wait for. `indices` gives its
 /// index in each loop of the nest, where the outermost is zero.
 pub fn post_iteration(member: &Member, indices: &dyn Fn(usize) -> u64) {
+    with(member, |thread| report_iteration(thread, member, true, indices));
     member.worksharing.post_iteration(indices);
 }
 
 /// Waits for an earlier iteration of a doacross loop.
 pub fn wait_for_iteration(member: &Member, indices: &dyn Fn(usize) -> u64) {
-    member.worksharing.wait_for_iteration(indices);
+    waiting(member, Wait::Iteration, || member.worksharing.wait_for_iteration(indices));
+    with(member, |thread| report_iteration(thread, member, false, indices));
+}
+
+#[inline(never)]
+fn report_iteration(
+    thread: &ThreadView,
+    member: &Member,
+    is_source: bool,
+    indices: &dyn Fn(usize) -> u64,
+) {
+    thread.raise(&Event::Iteration { is_source, depth: member.worksharing.depth(), indices });
 }
 
 /// Prepares for a doacross loop of any schedule, whose iterations are known by their numbers. `None` is
@@ -101,7 +144,7 @@ pub fn post(member: &Member, posts: &Posts, iteration: usize) {
 
 /// Waits for that.
 pub fn wait_for_post(member: &Member, posts: &Posts, iteration: usize) {
-    member.worksharing.wait_for_post(posts, iteration);
+    waiting(member, Wait::Iteration, || member.worksharing.wait_for_post(posts, iteration));
 }
 
 /// # Safety

@@ -2,7 +2,8 @@
 
 use core::ffi::c_void;
 
-use crate::events::{Activity, during};
+use super::observe::waiting;
+use crate::events::Wait;
 use crate::region::{self, Member};
 
 /// The largest team whose threads each update the variable. There that moves fewer cache lines than a
@@ -27,5 +28,5 @@ pub fn combine(
     barrier_follows: bool,
     add: &dyn Fn(*mut c_void),
 ) {
-    during(Activity::Barrier, || region::gather(member, data, barrier_follows, add));
+    waiting(member, Wait::Reduction, || region::gather(member, data, barrier_follows, add));
 }

@@ -3,11 +3,13 @@
 use core::alloc::Layout;
 use core::ffi::c_void;
 
+use super::observe::{raise, waiting, with};
 use crate::console::fatal;
-use crate::events::{Activity, Event, during, raise};
+use crate::dependences::Dependences;
+use crate::events::{Endpoint, Event, Needs, Traits, Wait, is_observed, needs};
 use crate::install::attached_thread;
 use crate::region::Member;
-use crate::tasking::{self, Body, Clauses, Closure, Dependences, NewTask, Reductions};
+use crate::tasking::{self, Body, Clauses, Closure, NewTask, Reductions};
 
 /// Makes a task with no clauses.
 #[inline(always)]
@@ -23,7 +25,7 @@ pub fn spawn_plain(member: &Member, closure: Closure) {
 /// been made.
 #[inline(always)]
 pub fn try_inline(member: &Member, closure: Closure) -> Result<(), Closure> {
-    member.tasking.try_inline(closure, || raise(Event::TaskCreate))
+    member.tasking.try_inline(closure)
 }
 
 /// The part of [`spawn_plain`] that makes no call, in which `amend` may change the copy of the data. If it
@@ -34,30 +36,24 @@ pub fn try_defer(
     closure: Closure,
     amend: impl FnOnce(*mut c_void),
 ) -> Result<(), Closure> {
-    member.tasking.try_defer(closure, |copy| {
-        raise(Event::TaskCreate);
-        amend(copy);
-    })
+    member.tasking.try_defer(closure, amend)
 }
 
 /// The rest of [`spawn_plain`].
 #[inline]
 pub fn spawn_refused(member: &Member, closure: Closure) {
-    raise(Event::TaskCreate);
     member.tasking.spawn_plain(closure);
 }
 
 /// Runs a task whose only clause is `if(false)`.
 #[inline(always)]
 pub fn run_undeferred(member: &Member, closure: Closure) {
-    raise(Event::TaskCreate);
     member.tasking.run_undeferred(closure);
 }
 
 /// Makes a task with any clauses but `detach`.
 #[inline]
 pub fn spawn(member: &Member, closure: Closure, clauses: &Clauses<'_>) {
-    raise(Event::TaskCreate);
     member.tasking.spawn(closure, clauses);
 }
 
@@ -65,8 +61,15 @@ pub fn spawn(member: &Member, closure: Closure, clauses: &Clauses<'_>) {
 pub fn spawn_empty(member: &Member, dependences: &dyn Dependences, is_undeferred: bool) {
     extern "C" fn nothing(_: *mut c_void) {}
     let clauses = Clauses { is_undeferred, dependences: Some(dependences), ..Clauses::default() };
-    // SAFETY: the body uses no data.
-    spawn(member, unsafe { Closure::new(nothing, core::ptr::null_mut(), 0, 1) }, &clauses);
+    // SAFETY: the body uses no data, and an observed task is submitted as it was allocated.
+    unsafe {
+        if !is_observed() {
+            return spawn(member, Closure::new(nothing, core::ptr::null_mut(), 0, 1), &clauses);
+        }
+        let new = allocate(member, nothing, Layout::new::<()>(), &clauses);
+        new.view().inspect(|view| view.add(Traits::TASKWAIT));
+        submit(member, new, &clauses);
+    }
 }
 
 /// Whether a new task would be cancelled before it began, and so need not be made.
@@ -78,7 +81,6 @@ pub fn is_discarded(member: &Member) -> bool {
 /// The first of two steps in making any task. The caller writes its data, and then calls [`submit`].
 #[inline]
 pub fn allocate(member: &Member, body: Body, data: Layout, clauses: &Clauses<'_>) -> NewTask {
-    raise(Event::TaskCreate);
     member.tasking.allocate(body, data, clauses)
 }
 
@@ -106,8 +108,22 @@ pub unsafe fn discard(member: &Member, task: NewTask) {
 
 /// Begins an undeferred task, whose body the caller then calls itself before [`end_undeferred`].
 pub fn begin_undeferred(member: &Member, is_final: bool) {
-    raise(Event::TaskCreate);
     member.tasking.begin_undeferred(is_final);
+}
+
+/// Tells a tool of an undeferred task that has a record: before [`begin_undeferred`], or after its body.
+#[inline]
+pub fn report_undeferred(member: &Member, task: &NewTask, endpoint: Endpoint) {
+    match endpoint {
+        Endpoint::Begin => member.tasking.report_undeferred_start(task),
+        Endpoint::End => member.tasking.report_undeferred_stop(task),
+    }
+}
+
+/// Whether a new task from LLVM's compilers is to be undeferred, as it would be on their own runtime.
+#[inline]
+pub fn is_eager(member: &Member) -> bool {
+    needs(Needs::EAGER_TASKS) && member.size() == 1 && member.thread().native.locks.is_empty()
 }
 
 /// # Safety
@@ -124,10 +140,11 @@ pub unsafe fn end_undeferred(member: &Member) {
 ///
 /// `event` is null or came from [`NewTask::event`], and is fulfilled once only.
 pub unsafe fn fulfil(event: *mut c_void) {
+    let thread = attached_thread();
     // SAFETY: the conditions are the same.
-    unsafe { tasking::fulfil(event) };
+    unsafe { tasking::fulfil(event, thread.map(|thread| &thread.native)) };
     // It may have released tasks that this very thread made outside any region.
-    attached_thread().inspect(|thread| thread.active().tasking.run_initial_tasks());
+    thread.inspect(|thread| thread.active().tasking.run_initial_tasks());
 }
 
 /// Whether a function that could be a task had better be one than be called.
@@ -151,19 +168,39 @@ pub(crate) fn identity(member: &Member) -> *const () {
 /// Waits for the running task's children.
 #[inline]
 pub fn taskwait(member: &Member) {
-    during(Activity::Taskwait, || member.tasking.taskwait());
+    if is_observed() { observed_taskwait(member) } else { unobserved_taskwait(member) }
+}
+
+/// As [`taskwait`], for a caller that knows that there is no tool.
+#[inline(always)]
+pub fn unobserved_taskwait(member: &Member) {
+    member.tasking.taskwait();
+}
+
+#[inline(never)]
+fn observed_taskwait(member: &Member) {
+    waiting(member, Wait::Taskwait, || member.tasking.taskwait());
 }
 
 /// Lets other work go on while the running task polls for something.
-pub fn taskyield(member: &Member) {
+/// With `is_eager`, a tool that needs it sees a child run, as on LLVM's runtime.
+pub fn taskyield(member: &Member, is_eager: bool) {
+    let view = is_observed().then(|| member.view().task.get()).flatten();
+    view.inspect(|view| view.add(Traits::YIELDING));
+    if is_eager && needs(Needs::EAGER_TASKS) {
+        member.tasking.run_child();
+    }
     member.tasking.taskyield();
+    view.inspect(|view| view.traits.set(view.traits.get() - Traits::YIELDING));
 }
 
 /// Begins a task group.
 #[inline]
 pub fn begin_group(member: &Member) {
-    raise(Event::Begin(Activity::Taskgroup));
     member.tasking.begin_group(false);
+    with(member, |thread| {
+        thread.raise(&Event::Group(Endpoint::Begin, member.tasking.group_address()))
+    });
 }
 
 /// Begins a task group whose end runs no task that it does not need, however long it waits. That is for
@@ -183,8 +220,10 @@ pub fn add_reductions(member: &Member, reductions: Reductions) {
 /// Begins the group of a worksharing construct's reductions, which have their copies already. It is not
 /// one that `cancel taskgroup` names.
 pub fn begin_implicit_group(member: &Member, reductions: Reductions) {
-    raise(Event::Begin(Activity::Taskgroup));
     member.tasking.begin_group(true);
+    with(member, |thread| {
+        thread.raise(&Event::Group(Endpoint::Begin, member.tasking.group_address()))
+    });
     member.tasking.set_reductions(reductions);
 }
 
@@ -195,9 +234,10 @@ pub fn begin_implicit_group(member: &Member, reductions: Reductions) {
 /// The running task has begun a group that it has not ended.
 #[inline]
 pub unsafe fn end_group(member: &Member) -> Option<Reductions> {
+    let address = if is_observed() { member.tasking.group_address() } else { 0 };
     // SAFETY: both ways of beginning a group call `begin_group`.
-    let reductions = unsafe { member.tasking.end_group() };
-    raise(Event::End(Activity::Taskgroup));
+    let reductions = waiting(member, Wait::Taskgroup, || unsafe { member.tasking.end_group() });
+    raise(member, Event::Group(Endpoint::End, address));
     reductions
 }
 

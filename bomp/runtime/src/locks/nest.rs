@@ -43,6 +43,11 @@ impl NestLock {
         }
     }
 
+    /// For its owner: how often it is held.
+    pub(crate) fn depth(&self) -> u32 {
+        self.depth.get()
+    }
+
     fn is_held_by(&self, owner: *const ()) -> bool {
         self.owner.load(Relaxed).cast_const() == owner
     }

@@ -8,11 +8,12 @@ use bomp_backend::__private::Plain;
 use bomp_backend::State;
 
 use crate::constructs::{parallel, task};
+use crate::dependences::{Access, Dependences};
 use crate::install::thread_at;
 use crate::region::{InitialThreads, Member, Region};
 use crate::runtime::Runtime;
 use crate::settings::Options;
-use crate::tasking::{Access, Clauses, Closure, Dependences};
+use crate::tasking::{Clauses, Closure};
 
 /// Numbers that loom checks for data races.
 pub(super) type Numbers = [Plain; 4];

@@ -6,7 +6,7 @@ use bomp_backend::__private::model;
 
 use super::harness::{Context, depend, region, region_with};
 use crate::constructs::{parallel, task};
-use crate::tasking::Access::{Read, Write};
+use crate::dependences::Access::{Read, Write};
 use crate::tasking::{Clauses, fulfil};
 
 fn plain() -> Clauses<'static> {
@@ -97,7 +97,7 @@ fn fulfil_elsewhere(event: *mut c_void, context: Context, number: u32) {
     loom::thread::spawn(move || {
         context.bump(number);
         // SAFETY: each caller gives an event once.
-        unsafe { fulfil(event) };
+        unsafe { fulfil(event, None) };
     });
 }
 
@@ -118,7 +118,7 @@ fn loom_a_detached_task_is_complete_after_both_its_body_and_its_event() {
 }
 
 /// Makes a task whose body has run, so that it is completed by the thread that fulfils its event.
-fn pending(member: &crate::region::Member, context: Context, access: &crate::tasking::Access) {
+fn pending(member: &crate::region::Member, context: Context, access: &crate::dependences::Access) {
     let event =
         context.detach(member, Clauses { is_undeferred: true, ..depend(access) }, |_, _| {});
     fulfil_elsewhere(event, context, 0);

@@ -5,11 +5,13 @@ use core::mem::transmute;
 
 use bomp_backend::__private::sync::update;
 use bomp_backend::__private::{Message, Work};
-use bomp_backend::Bind;
+use bomp_backend::{Bind, ScheduleKind};
 
-use super::reuse;
 use super::synchronise::closing_barrier;
 use super::team::{FirstLoop, Member, Team, ThreadRecord};
+use super::{observe, reuse};
+use crate::events::{self, Endpoint, Event, is_observed};
+use crate::native_thread::stack_pointer;
 use crate::tasking::{Body, Reductions};
 use crate::worksharing::Loop;
 
@@ -20,6 +22,8 @@ pub struct Region {
     pub body: Body,
     /// Its argument.
     pub data: *mut c_void,
+    /// For a tool: the address of the program's own code for it, or zero if the program calls that itself.
+    pub code: usize,
     /// The size that is asked for, or zero.
     pub threads: u32,
     /// The `proc_bind` clause.
@@ -34,7 +38,15 @@ impl Region {
     /// A region with no clauses but its size.
     #[inline]
     pub fn new(body: Body, data: *mut c_void, threads: u32) -> Self {
-        Self { body, data, threads, bind: None, first_loop: None, reductions: None }
+        Self {
+            body,
+            data,
+            code: body as usize,
+            threads,
+            bind: None,
+            first_loop: None,
+            reductions: None,
+        }
     }
 }
 
@@ -42,6 +54,14 @@ impl From<Loop> for FirstLoop {
     #[inline]
     fn from(construct: Loop) -> Self {
         Self { construct, begin: begin_loop }
+    }
+}
+
+impl FirstLoop {
+    /// A loop whose iterations are the sections of a construct.
+    #[inline]
+    pub fn of_sections(construct: Loop) -> Self {
+        Self { construct, begin: begin_sections }
     }
 }
 
@@ -55,20 +75,35 @@ impl Work for Team {
         thread.shown.set(None);
         // SAFETY: the record lasts until the team is destroyed, which first ends this worker.
         unsafe { backend.set_tls(core::ptr::from_ref::<ThreadRecord>(thread).cast_mut().cast()) };
+        if is_observed() {
+            thread.native.view.begin(false);
+        }
+    }
+
+    unsafe fn leave(&self, index: u32) {
+        if is_observed() {
+            self.member(index).view().raise(&Event::Thread(Endpoint::End));
+        }
     }
 
     #[inline]
     unsafe fn run(&self, index: u32, size: u32, [body, data]: Message) {
         let member = self.member(index);
         member.thread().native.locks.reset();
-        begin_implicit_task(member, size);
-        // SAFETY: the message is the one that `fork` sent, whose caller vouches for the call.
-        unsafe { transmute::<*const (), Body>(body)(data.cast_mut().cast()) };
+        // SAFETY: the member lasts until the team is destroyed, which first ends this worker. The message is
+        // the one that `fork` sent, whose caller vouches for the call.
+        unsafe {
+            begin_implicit_task(&*core::ptr::from_ref(member), size, stack_pointer());
+            transmute::<*const (), Body>(body)(data.cast_mut().cast());
+        }
         end_implicit_task(member);
     }
 
     unsafe fn epilogue(&self, index: u32) {
-        closing_barrier(self.member(index));
+        let member = self.member(index);
+        is_observed().then(|| observe::close_region(member, false));
+        closing_barrier(member);
+        is_observed().then(|| observe::close_region(member, true));
     }
 
     unsafe fn is_replaceable(&self, index: u32) -> bool {
@@ -83,7 +118,6 @@ impl Work for Team {
 ///
 /// `outer` is the caller's active member. The body may be called with the data on many threads. The
 /// caller does its own share and then joins.
-#[inline]
 pub(crate) unsafe fn fork(outer: &'static Member, region: &Region) -> &'static Member {
     outer.tasking.run_initial_tasks();
     let (mut controls, position) = (outer.controls(), outer.position());
@@ -102,6 +136,7 @@ pub(crate) unsafe fn fork(outer: &'static Member, region: &Region) -> &'static M
         admit(team, team.sleepers.size()..size);
     }
     team.sleepers.resize(size);
+    is_observed().then(|| outer.views.begun.size.set(size));
     update(&state.outer, Some(outer));
     update(&state.initial, Some(outer.initial_team()));
     update(&state.position, position.inner(0, size));
@@ -117,7 +152,8 @@ pub(crate) unsafe fn fork(outer: &'static Member, region: &Region) -> &'static M
     }
     outer.thread().activate(primary);
     primary.locks_at_fork.set(outer.thread().native.locks.checkpoint());
-    begin_implicit_task(primary, size);
+    let exit_frame = if is_observed() { outer.views.begun.exit_frame.get() } else { 0 };
+    begin_implicit_task(primary, size, exit_frame);
     primary
 }
 
@@ -143,6 +179,7 @@ pub(crate) unsafe fn join(primary: &Member) {
     } else {
         primary.tasking.finish(true);
         primary.tasking.trim();
+        is_observed().then(|| observe::close_region(primary, true));
     }
     team.tasks.end_region();
     primary.worksharing.end_region();
@@ -159,12 +196,15 @@ pub(crate) unsafe fn join(primary: &Member) {
 }
 
 #[inline]
-fn begin_implicit_task(member: &Member, size: u32) {
+fn begin_implicit_task(member: &'static Member, size: u32, exit_frame: usize) {
     member.size.set(size);
     member.tasking.begin(&member.thread().native, false);
     member.worksharing.begin();
     if let Some(placement) = member.team.placement {
         (placement.on_entry)(member);
+    }
+    if is_observed() {
+        observe::enter_region(member, exit_frame);
     }
     if let Some(FirstLoop { construct, begin }) = member.team.region.first_loop.get() {
         begin(member, &construct);
@@ -186,6 +226,24 @@ pub(crate) fn begin_loop(member: &Member, construct: &Loop) {
         (schedule.kind, schedule.chunk.into())
     });
     member.worksharing.begin_loop(construct.space, kind, chunk, construct.order);
+    if is_observed() {
+        let work = match kind {
+            ScheduleKind::Dynamic => events::Work::DynamicLoop,
+            // Alone, a thread gets all the iterations at once.
+            ScheduleKind::Guided if member.size() > 1 => events::Work::GuidedLoop,
+            _ => events::Work::StaticLoop,
+        };
+        member.view().begin_work(work, construct.space.count());
+    }
+}
+
+/// Enters a `sections` construct, which is a dynamic loop to all but a tool.
+#[inline]
+pub(crate) fn begin_sections(member: &Member, construct: &Loop) {
+    if !is_observed() {
+        return begin_loop(member, construct);
+    }
+    observe::begin_sections(member, construct);
 }
 
 /// Brings members that sat out the last region into step with the primary.

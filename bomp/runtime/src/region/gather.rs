@@ -14,6 +14,7 @@ use bomp_backend::__private::sync::{Acquire, SeqCst};
 
 use super::synchronise::wait_as_in_barrier;
 use super::team::Member;
+use crate::events::{Endpoint, Event, is_observed};
 
 /// Gives `combine` the data of each child, once that holds all its descendants'. Unless `stays`, it returns
 /// only when the caller's own data has been used.
@@ -32,19 +33,27 @@ pub(crate) fn gather(
             team.sleepers.wake(other);
         }
     };
+    let raise = |event: Event<'_>| is_observed().then(|| member.view().raise(&event));
     // Pairs with the swaps below.
     let offer_of = |other: u32| team.member(other).signals.offer.load(Acquire);
     for child in node.children() {
         wait_as_in_barrier(member, || !offer_of(child).is_null());
-        combine(offer_of(child));
+        let offer = offer_of(child);
+        raise(Event::Acquire(offer.addr()));
+        raise(Event::Reduction(Endpoint::Begin));
+        combine(offer);
+        raise(Event::Reduction(Endpoint::End));
+        raise(Event::Release(offer.addr()));
         team.member(child).signals.offer.swap(ptr::null_mut(), SeqCst);
         if !stays {
             wake(child);
         }
     }
     if index != 0 {
+        raise(Event::Release(data.addr()));
         member.signals.offer.swap(data, SeqCst);
         wake(parent.index());
         wait_as_in_barrier(member, || stays || offer_of(index).is_null());
+        raise(Event::Acquire(data.addr()));
     }
 }

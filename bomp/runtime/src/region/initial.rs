@@ -7,8 +7,9 @@ use bomp_backend::__private::sync::Cell;
 use bomp_backend::{Lock, Position};
 
 use super::league::League;
-use super::reuse;
 use super::team::{Member, Placement, Team, TeamCell, ThreadRecord};
+use super::{observe, reuse};
+use crate::events::is_observed;
 use crate::memory::or_abort;
 use crate::runtime::Runtime;
 
@@ -94,6 +95,9 @@ impl InitialThreads {
         self.push(&self.teams, team);
         // SAFETY: the record stays until `detach` or `clear`, after which the pointer is not used.
         unsafe { state.backend().set_tls(ptr::from_ref(thread).cast_mut().cast()) };
+        if is_observed() {
+            observe::begin_initial_thread(team.primary());
+        }
         thread
     }
 
@@ -105,6 +109,9 @@ impl InitialThreads {
     pub(crate) unsafe fn detach(&self, thread: &ThreadRecord) {
         if !end_initial_task(thread, false) {
             return;
+        }
+        if is_observed() {
+            observe::end_initial_thread(thread);
         }
         let own = thread.active().team;
         self.remove(own);

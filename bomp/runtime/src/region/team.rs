@@ -20,6 +20,7 @@ use super::league::League;
 use crate::attachment::Attachment;
 use crate::barrier::{Barrier, Counters};
 use crate::controls::Controls;
+use crate::events::{Optional, RegionView, TaskView, ThreadView};
 use crate::members::Members;
 use crate::native_thread::NativeThread;
 use crate::runtime::Runtime;
@@ -112,6 +113,17 @@ pub struct Member {
     pub(super) partition: Cell<Option<Partition>>,
     counters: CachePadded<Counters>,
     pub(crate) signals: CachePadded<Signals>,
+    pub(crate) views: Optional<Views>,
+}
+
+/// What a tool sees of a member.
+#[derive(Default)]
+pub(crate) struct Views {
+    pub(super) task: TaskView,
+    /// The region that it has begun.
+    pub(crate) begun: RegionView,
+    /// In an initial thread's base member: the region that is implied around it.
+    pub(super) implied: RegionView,
 }
 
 impl Member {
@@ -149,6 +161,7 @@ impl Member {
             partition: Cell::new(None),
             counters: CachePadded::default(),
             signals: CachePadded::default(),
+            views: Optional::default(),
         }
     }
 
@@ -157,6 +170,12 @@ impl Member {
     pub fn thread(&self) -> &'static ThreadRecord {
         // SAFETY: it is this member's own, or that of the thread which keeps this member's team.
         unsafe { self.thread.get().as_ref() }
+    }
+
+    /// What a tool sees of its thread. The runtime is observed.
+    #[inline(always)]
+    pub(crate) fn view(&self) -> &'static ThreadView {
+        &self.thread().native.view
     }
 
     /// A front end's own record for this member. It is dropped with the team.
@@ -316,11 +335,10 @@ pub struct FirstLoop {
     pub(super) begin: fn(&Member, &Loop),
 }
 
-/// There is only one such function.
 impl PartialEq for FirstLoop {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.construct == other.construct
+        self.construct == other.construct && core::ptr::fn_addr_eq(self.begin, other.begin)
     }
 }
 

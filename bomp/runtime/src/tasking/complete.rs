@@ -14,8 +14,10 @@ use bomp_backend::__private::sync::{Relaxed, Release};
 use super::depend::Unblocked;
 use super::frame::{Flags, Frame, Parent};
 use super::free_list::Blocks;
+use super::observe::report_event;
 use super::state::{Tasking, TeamTasks};
 use super::task::Task;
+use crate::native_thread::NativeThread;
 
 /// The most completions that are reported together.
 const BATCH: usize = 64;
@@ -286,11 +288,11 @@ impl<'team> Completer<'_, 'team> {
 /// # Safety
 ///
 /// `event` is null or came from the creation of a task, and is fulfilled once only.
-pub unsafe fn fulfil(event: *mut c_void) {
+pub(crate) unsafe fn fulfil(event: *mut c_void, thread: Option<&NativeThread>) {
     // SAFETY: a detached task's record stays until its event has been fulfilled.
-    let Some((task, team)) = unsafe { Task::from_event(event) }.and_then(Task::finish_half) else {
-        return;
-    };
+    let Some(task) = (unsafe { Task::from_event(event) }) else { return };
+    task.view().inspect(|view| report_event(&task, view, thread.map(|thread| &*thread.view)));
+    let Some((task, team)) = task.finish_half() else { return };
     debug_assert!(task.flags.contains(Flags::DETACHED));
     // SAFETY: the team lasts until the task has been counted off, and then while `fulfilling` has this
     // thread. The last update is the last use.

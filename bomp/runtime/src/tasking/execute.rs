@@ -18,6 +18,7 @@ use super::state::{Mode, Tasking};
 use super::task::{Closure, Task};
 use crate::controls::Controls;
 use crate::memory::NodeAllocator;
+use crate::native_thread::stack_pointer;
 
 const FRAME: Class = Class::of::<Frame>();
 
@@ -245,7 +246,7 @@ impl Tasking<'_> {
     #[inline(always)]
     pub(super) fn execute(&self, task: Task, unreported: &mut Unreported) -> Option<Task> {
         unreported.report_unless_sibling(self, &task);
-        if task.flags.intersects(Flags::EXTENDED | Flags::CANCELLABLE) {
+        if task.flags.intersects(Flags::EXTENDED | Flags::CHECKED) {
             return self.execute_any(task, unreported);
         }
         let frame = self.run_body(&task, true);
@@ -261,9 +262,11 @@ impl Tasking<'_> {
         if self.is(Mode::INITIAL) && flags.contains(Flags::EXTENDED) {
             self.unstarted.set(self.unstarted.get() - 1);
         }
-        let is_discarded = flags & (Flags::CANCELLABLE | Flags::KEPT) == Flags::CANCELLABLE
+        let is_discarded = flags & (Flags::CHECKED | Flags::KEPT) == Flags::CHECKED
             && self.is_cancelled(task.group());
+        task.view().inspect(|view| self.report_start(view, is_discarded, stack_pointer()));
         let frame = if is_discarded { None } else { self.run_body(&task, false) };
+        task.view().inspect(|view| self.report_stop(&task, view));
         // SAFETY: `run_in` took the frame from the free lists, and its body has ended.
         unsafe { self.after_body(task, frame, unreported) }
     }

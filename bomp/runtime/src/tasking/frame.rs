@@ -26,8 +26,8 @@ bitflags::bitflags! {
         const FINAL = 1 << 1;
         /// Its control variables are not the team's.
         const OWN_CONTROLS = 1 << 2;
-        /// Cancellation is enabled.
-        const CANCELLABLE = 1 << 3;
+        /// Cancellation is enabled, or the runtime is observed. Either keeps it from the quick paths.
+        const CHECKED = 1 << 3;
         /// Its record has more than a header and data.
         const EXTENDED = 1 << 4;
         /// It runs even if cancelled: it has objects to destroy, or an event to fulfil.
@@ -108,7 +108,7 @@ impl Frame {
             base: below.map(|below| below.base.unwrap_or(below.into())),
             member_of: group,
             group: Cell::new(group),
-            flags: Cell::new(flags & (Flags::FINAL | Flags::CANCELLABLE)),
+            flags: Cell::new(flags & (Flags::FINAL | Flags::CHECKED)),
             is_closed: Cell::new(false),
             is_waiting: AtomicBool::new(false),
             children: Count::default(),
@@ -119,8 +119,8 @@ impl Frame {
         }
     }
 
-    pub(super) fn implicit(is_cancellable: bool) -> Self {
-        let flags = if is_cancellable { Flags::CANCELLABLE } else { Flags::empty() };
+    pub(super) fn implicit(is_checked: bool) -> Self {
+        let flags = if is_checked { Flags::CHECKED } else { Flags::empty() };
         // SAFETY: it refers to nothing.
         unsafe { Self::new(None, None, flags, None, 0) }
     }

@@ -8,6 +8,7 @@ use core::ptr::NonNull;
 use bomp_backend::__private::sync::{AtomicBool, Cell};
 
 use super::count::Count;
+use crate::events::internally;
 
 type Find = unsafe fn(NonNull<()>, usize, u32) -> Option<(usize, usize)>;
 
@@ -49,7 +50,7 @@ impl Reductions {
 
     pub(crate) fn allocate(self, threads: u32) {
         // SAFETY: `new` requires that, and a description is reachable only during its construct.
-        unsafe { (self.ops.allocate)(self.description, threads) };
+        internally(|| unsafe { (self.ops.allocate)(self.description, threads) });
     }
 
     pub(crate) fn find(self, address: usize, thread: u32) -> Option<(usize, usize)> {

@@ -34,6 +34,7 @@ mod frame;
 mod free_list;
 mod group;
 mod handle;
+mod observe;
 mod offers;
 mod overflow;
 mod priority;
@@ -46,8 +47,7 @@ mod taskloop;
 mod throttle;
 mod wait;
 
-pub use complete::fulfil;
-pub use depend::{Access, Dependences};
+pub(crate) use complete::fulfil;
 pub use group::{ReductionOps, Reductions};
 pub use spawn::{Clauses, NewTask};
 pub(crate) use state::{FirstTask, Tasking, TeamTasks};

@@ -6,12 +6,14 @@ use core::ptr::NonNull;
 
 use bomp_backend::__private::sync::Relaxed;
 
-use super::depend::{Dependences, Table};
+use super::depend::Table;
 use super::frame::Flags;
 use super::free_list::Class;
 use super::state::{Mode, Tasking};
 use super::task::{Body, Closure, Header, Shape, Task, plain_class};
 use crate::console::fatal;
+use crate::dependences::Dependences;
+use crate::events::{Event, TaskView, Wait, is_observed};
 
 /// The clauses of a task.
 #[derive(Clone, Copy, Default)]
@@ -35,13 +37,19 @@ pub struct Clauses<'a> {
 /// A task that has been allocated, and must now be given its data and submitted.
 #[must_use]
 #[repr(transparent)]
-pub struct NewTask(Task);
+pub struct NewTask(pub(super) Task);
 
 impl NewTask {
     /// Where its data goes.
     #[inline]
     pub fn data(&self) -> *mut c_void {
         self.0.data()
+    }
+
+    /// What a tool will see of it, if the runtime is observed. A front end adds what it knows.
+    #[inline(always)]
+    pub fn view(&self) -> Option<&TaskView> {
+        self.0.view()
     }
 
     /// The handle of its event, if it is detached.
@@ -93,16 +101,11 @@ impl Tasking<'_> {
         Err(closure)
     }
 
-    /// Calls `before` and runs a task with no clauses at once, if its parent is running inline and the team is still flooded.
+    /// Runs a task with no clauses at once, if its parent is running inline and the team is still flooded.
     /// Otherwise it gives the closure back.
     #[inline(always)]
-    pub(crate) fn try_inline(
-        &self,
-        closure: Closure,
-        before: impl FnOnce(),
-    ) -> Result<(), Closure> {
+    pub(crate) fn try_inline(&self, closure: Closure) -> Result<(), Closure> {
         if self.is(Mode::FRAMELESS) && self.may_go_on_inline() {
-            before();
             self.run_frameless(closure);
             return Ok(());
         }
@@ -146,7 +149,7 @@ impl Tasking<'_> {
         let is_ready = clauses.dependences.is_none() || self.frame().table().is_none();
         let has_room = || self.has_room(flags.contains(Flags::RANKED));
         let allocate = || self.try_allocate(closure.body(), closure.layout(), flags, clauses);
-        let outcome = if !is_ready {
+        let outcome = if !is_ready || is_observed() {
             Ok(allocate().unwrap_or_else(|| self.make_room(&allocate)))
         } else if self.is_undeferred(clauses) {
             Err(None)
@@ -178,7 +181,7 @@ impl Tasking<'_> {
     /// Whether a new task would be cancelled before it began.
     #[inline]
     pub(crate) fn discards_new_tasks(&self) -> bool {
-        self.frame().flags.get().contains(Flags::CANCELLABLE) && self.is_group_cancelled()
+        self.frame().flags.get().contains(Flags::CHECKED) && self.is_group_cancelled()
     }
 
     #[inline(always)]
@@ -216,6 +219,7 @@ impl Tasking<'_> {
         let is_plain = !flags.intersects(Flags::OWN_CONTROLS | Flags::DETACHED | Flags::RANKED)
             && clauses.dependences.is_none()
             && !clauses.has_more_to_come
+            && !is_observed()
             && self.deque.reserve(self.state);
         if let Some(class) = plain_class(data).filter(|_| is_plain) {
             let block = self.free.allocate(self.state, class)?;
@@ -266,6 +270,7 @@ impl Tasking<'_> {
         if task.flags.contains(Flags::DETACHED) {
             self.team.shared.events.fetch_add(1, Relaxed);
         }
+        task.view().inspect(|view| self.report_creation(&task, view, clauses));
         task.count();
         let (body, is_undeferred) = (task.body, self.is_undeferred(clauses));
         let is_ready = clauses
@@ -273,7 +278,13 @@ impl Tasking<'_> {
             .is_none_or(|list| self.add_dependences(&mut task, list, is_undeferred));
         if is_undeferred {
             if let Some(child) = task.dependent().filter(|_| !is_ready) {
-                self.wait_for_predecessors(child);
+                let wait = || self.wait_for_predecessors(child);
+                match is_observed() {
+                    true => {
+                        self.thread_view().during(|end| Event::Wait(end, Wait::Dependences), wait)
+                    }
+                    false => wait(),
+                }
             }
             self.run(task);
         } else if !is_ready {

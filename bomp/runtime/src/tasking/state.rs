@@ -14,6 +14,7 @@ use super::overflow::Overflow;
 use super::priority::PriorityQueue;
 use super::task::{Header, Task};
 use crate::controls::Controls;
+use crate::events::is_observed;
 use crate::members::Members;
 use crate::native_thread::NativeThread;
 use crate::sleepers::Sleepers;
@@ -94,8 +95,10 @@ impl<'team> TeamTasks<'team> {
 
     /// Discards the region's tasks that have not begun, if cancellation is enabled.
     pub(crate) fn cancel(&self) {
-        // A task that misses this merely runs.
-        self.cancellations.fetch_or(Self::REGION_CANCELLED, Relaxed);
+        if self.is_cancellable {
+            // A task that misses this merely runs.
+            self.cancellations.fetch_or(Self::REGION_CANCELLED, Relaxed);
+        }
     }
 
     /// Forgets a cancellation. No region is under way.
@@ -203,7 +206,7 @@ impl<'team> Tasking<'team> {
             free: FreeLists::default(),
             deque: Deque::new(),
             offers: Default::default(),
-            implicit: CachePadded::new(Frame::implicit(team.is_cancellable)),
+            implicit: CachePadded::new(Frame::implicit(team.is_cancellable || is_observed())),
         }
     }
 

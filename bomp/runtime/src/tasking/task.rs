@@ -2,7 +2,8 @@
 //!
 //! A *plain* record is a header and the task's data, which for most tasks is one cache line. An
 //! *extended* one has an [`Extension`] after the header; then its place in the priority queue and its
-//! control variables, if it has those; then its edges; and then its data.
+//! control variables, if it has those; then its edges; then a tool's view of it, if the runtime is
+//! observed; and then its data.
 
 use core::alloc::Layout;
 use core::ffi::c_void;
@@ -20,6 +21,7 @@ use super::handle::Handle;
 use super::overflow::Listed;
 use super::priority::{Key, Ranked};
 use crate::controls::Controls;
+use crate::events::{Needs, TaskView, is_observed, needs};
 use crate::memory::or_abort;
 
 /// The code of a region or a task.
@@ -148,9 +150,20 @@ pub(super) struct Shape {
     edges: u32,
 }
 
+/// The layout to allocate for an observed task's data. No free list has blocks that are aligned beyond
+/// their grain.
+fn observed_layout(data: Layout) -> Layout {
+    let align = if needs(Needs::FRESH_TASKS) { 2 * GRAIN } else { align_of::<TaskView>() };
+    data.align_to(align).unwrap_or(data)
+}
+
 impl Shape {
     pub(super) fn new(flags: Flags, edges: usize, data: Layout) -> Option<Self> {
         let front = edges.checked_mul(size_of::<Edge>())?.checked_add(edges_offset(flags))?;
+        let (front, data) = match is_observed() {
+            true => (front.checked_add(size_of::<TaskView>())?, observed_layout(data)),
+            false => (front, data),
+        };
         let (layout, offset) = Layout::from_size_align(front, GRAIN).ok()?.extend(data).ok()?;
         Some(Self { layout, data_offset: offset.try_into().ok()?, edges: edges as u32 })
     }
@@ -221,6 +234,12 @@ impl Task {
                 has_priority: Cell::new(false),
             });
             controls.inspect(|&controls| task.at(controls_offset(flags)).write(controls));
+            if is_observed() {
+                let view = task.data().cast::<TaskView>().sub(1);
+                view.write(TaskView::default());
+                (*view).code.set(task.body as usize);
+                (*view).size.set(shape.layout.size() - shape.data_offset as usize);
+            }
             task
         }
     }
@@ -240,6 +259,19 @@ impl Task {
     #[inline(always)]
     pub(super) fn data(&self) -> *mut c_void {
         self.at(self.extension().map_or(HEADER, |more| more.data_offset as usize)).as_ptr()
+    }
+
+    /// What a tool sees of it, until it is complete.
+    #[inline(always)]
+    pub(super) fn view(&self) -> Option<&'static TaskView> {
+        let has_view = self.flags.contains(Flags::EXTENDED) && is_observed();
+        // SAFETY: `extended` wrote it there, and a runtime that has tasks stays observed or not.
+        has_view.then(|| unsafe { &*self.data().cast::<TaskView>().sub(1) })
+    }
+
+    /// What an extended record was given as its team.
+    pub(super) fn team(&self) -> Option<NonNull<()>> {
+        self.extension().map(|more| more.team)
     }
 
     #[inline(always)]

@@ -233,11 +233,16 @@ impl Tasking<'_> {
         let count = if end == self.deque.end() || count >= YIELDS_UNTIL_RUN { count } else { 0 };
         self.yields.set((count.saturating_add(1), self.deque.end()));
         if count >= YIELDS_UNTIL_RUN {
-            let mut search = self.search(Constraint::Children(self.frame()));
-            self.inline(|| self.run_one(&mut search));
+            self.run_child();
         } else if count >= YIELDS_UNTIL_SLEEP {
             self.state.sleep_briefly();
         }
+    }
+
+    /// Runs a child of the running task, which has a frame, if one is at hand and may run inline.
+    pub(crate) fn run_child(&self) {
+        let mut search = self.search(Constraint::Children(self.frame()));
+        self.inline(|| self.run_one(&mut search));
     }
 
     #[inline]

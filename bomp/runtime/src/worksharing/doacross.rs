@@ -104,6 +104,11 @@ impl Worksharing<'_> {
         }
     }
 
+    /// How many loops the present nest has.
+    pub(crate) fn depth(&self) -> usize {
+        self.nest().map_or(0, |nest| nest.header.depth)
+    }
+
     /// Says that the present iteration has done what others wait for. `indices` gives its index in each
     /// loop, where the outermost is zero.
     pub(crate) fn post_iteration(&self, indices: &dyn Fn(usize) -> u64) {

@@ -11,6 +11,7 @@ use bomp_backend::__private::sync::{AtomicUsize, Cell, Relaxed};
 use bomp_backend::State;
 
 use super::plan::{Chunk, Plan};
+use crate::events::{Needs, needs};
 
 /// The largest batch where the counter is near, and where it is far.
 const NEAR_BATCH: usize = 16;
@@ -61,7 +62,7 @@ impl Dynamic {
         self.stride.set(plan.chunk.wrapping_mul(plan.space.step));
         self.has_last.set(false);
         self.is_exhausted.set(false);
-        self.batch.set(if size == 1 { plan.chunks.max(1) } else { 1 });
+        self.batch.set(if size == 1 && !needs(Needs::CHUNKS) { plan.chunks.max(1) } else { 1 });
         self.timed_at.set(None);
         self.untimed.set(0);
         self.run.set(0);
@@ -113,7 +114,7 @@ impl Dynamic {
     #[inline]
     fn next_batch(&self, state: &State) -> usize {
         let is_due = self.untimed.get() >= if self.batch.get() == 1 { INTERVAL } else { 1 };
-        if cfg!(target_pointer_width = "64") && is_due {
+        if cfg!(target_pointer_width = "64") && is_due && !needs(Needs::CHUNKS) {
             let (now, chunks) = (state.backend().nanos(), self.untimed.take());
             let nanos =
                 now.zip(self.timed_at.replace(now)).map(|(now, then)| now.wrapping_sub(then));

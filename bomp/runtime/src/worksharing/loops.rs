@@ -32,6 +32,14 @@ impl Worksharing<'_> {
         }
     }
 
+    /// How many iterations a chunk of the present loop has.
+    pub(crate) fn iterations_in(&self, chunk: Chunk) -> u64 {
+        let step = self.plan.get().space.step;
+        let distance = chunk.end.wrapping_sub(chunk.start);
+        let distance = if (step as i64) < 0 { distance.wrapping_neg() } else { distance };
+        distance.div_ceil((step as i64).unsigned_abs().max(1))
+    }
+
     /// The member's next chunk, if it has claimed one ahead.
     #[inline(always)]
     pub(crate) fn take_chunk(&self) -> Option<Chunk> {

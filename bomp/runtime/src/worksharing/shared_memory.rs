@@ -11,6 +11,7 @@ use bomp_backend::{Lock, State};
 
 use super::slots::Slot;
 use crate::console::fatal;
+use crate::events::internally;
 use crate::memory::or_abort;
 
 type Neighbour = Cell<Option<NonNull<Header>>>;
@@ -69,7 +70,7 @@ impl MemoryList {
             // header stays while the lock is held.
             unsafe {
                 let memory = made.cast::<u8>().add(offset);
-                memory.write_bytes(0, layout.size() - offset);
+                internally(|| memory.write_bytes(0, layout.size() - offset));
                 made.write(Header { users, previous, next: Cell::new(next), layout, memory });
                 next.inspect(|next| next.as_ref().previous.set(Some(made)));
                 prepare(memory);

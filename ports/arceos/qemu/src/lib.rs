@@ -42,6 +42,26 @@ fn settings() -> &'static str {
     line.leak()
 }
 
+#[cfg(feature = "tools")]
+fn enable_tools() {
+    use bomp_arceos::{ArceOs, tools};
+    unsafe extern "C" {
+        safe fn launch_trace(flush: extern "C" fn()) -> bool;
+        fn launch_drain(context: *mut (), bytes: *const u8, length: usize) -> c_int;
+        safe fn atexit(function: extern "C" fn()) -> c_int;
+    }
+    extern "C" fn flush() {
+        tools::flush();
+    }
+    extern "C" fn finish() {
+        tools::finish();
+    }
+    // SAFETY: the bytes have that length.
+    let drain = |bytes: &[u8]| unsafe { launch_drain(ptr::null_mut(), bytes.as_ptr(), bytes.len()) } == 0;
+    tools::enable(&ArceOs, launch_trace(flush).then_some(drain));
+    atexit(finish);
+}
+
 fn used_bytes() -> usize {
     axalloc::global_allocator().used_bytes()
 }
@@ -69,6 +89,8 @@ fn run_program() {
         if is_checked {
             bomp_arceos::check().expect("the port is refused");
         }
+        #[cfg(feature = "tools")]
+        enable_tools();
         bomp_arceos::install(settings).expect("the runtime is not installed");
         let status = __real_main(count, arguments);
         if is_checked {

@@ -37,10 +37,17 @@ fn figures<const N: usize>(
     runtime: &Toolchain,
     name: &str,
 ) -> Result<[f64; N]> {
-    let printed =
-        runtime.capture(&runner.constructs, &Launch::default().arg(name))?.success()?.stdout;
+    figures_of(runner, runtime, &Launch::default().arg(name))
+}
+
+fn figures_of<const N: usize>(
+    runner: &Runner<'_>,
+    runtime: &Toolchain,
+    launch: &Launch,
+) -> Result<[f64; N]> {
+    let printed = runtime.capture(&runner.constructs, launch)?.success()?.stdout;
     let figures: Vec<f64> = printed.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-    figures.try_into().ok().with_context(|| format!("{name} printed {printed:?}"))
+    figures.try_into().ok().with_context(|| format!("{launch:?} printed {printed:?}"))
 }
 
 /// What each construct costs, and then what the first of a process do.
@@ -112,6 +119,34 @@ pub(super) fn balance(runner: &Runner<'_>) -> Result<()> {
                 .report
                 .line(format_args!("{}| {name} | {speed_up} |", std::mem::take(&mut heading)));
             runner.report.keep(name, speed_up);
+        }
+    }
+    Ok(())
+}
+
+/// What an event of a timeline costs, with the writing of its file.
+pub(super) fn tracing(runner: &Runner<'_>) -> Result<()> {
+    let mut heading = "\n| Tracing, in ns | Without | With | A clock read | An event, over that read |\n|---|--:|--:|--:|--:|\n";
+    // Each has two events.
+    for (name, title) in [("taskwait", "taskwait"), ("undeferred", "task with if(0)")] {
+        if !runner.wants("tracing", title) {
+            continue;
+        }
+        let all = runner.sample::<4>(3, |index| {
+            let directory = tempfile::tempdir()?;
+            let launch = Launch::default().arg(if index == 2 { "read_clock" } else { name });
+            let traced = launch.clone().env("BOMP_TRACE", directory.path().to_string_lossy());
+            figures_of(runner, &runner.runtimes[0], if index == 1 { &traced } else { &launch })
+        })?;
+        let [without, with, read] = [0, 1, 2].map(|index| &all[index][0]);
+        let event = with.paired(without, |with, without| (with - without) / 2.0);
+        let over = event.paired(read, |event, read| event - read);
+        let heading = std::mem::take(&mut heading);
+        runner
+            .report
+            .line(format_args!("{heading}| {title} | {without} | {with} | {read} | {over} |"));
+        for (what, samples) in [("untraced", without), ("traced", with), ("a clock read", read)] {
+            runner.report.keep(format_args!("{title}; {what}"), samples);
         }
     }
     Ok(())

@@ -28,6 +28,7 @@ pub(super) fn run(options: &Options) -> Result<()> {
     constructs::overheads(&runner)?;
     constructs::after_serial_work(&runner)?;
     constructs::balance(&runner)?;
+    constructs::tracing(&runner)?;
     if options.cc == Cc::Gcc {
         programs::run(&runner)?;
     }

@@ -72,7 +72,7 @@ impl Report {
 
     /// Begins a table, whose heading comes with its first row.
     pub(super) fn table(&self, title: &str, extra: &[&str]) {
-        let other = self.has_other.then_some("Keel over the other");
+        let other = self.has_other.then_some("Time over the other build's");
         let columns =
             self.runtimes.iter().copied().chain(["Lead", "Processor time: Keel / that peer"]);
         let columns = Vec::from_iter(columns.chain(other).chain(extra.iter().copied()));
@@ -93,7 +93,8 @@ impl Report {
             Figure(keel.processor.median()),
             Figure(best.processor.median())
         ));
-        cells.extend(others.iter().map(|other| format!("{:.2}", median(keel) / median(other))));
+        let ratio = |other: &Times| keel.elapsed.paired(&other.elapsed, |own, other| own / other);
+        cells.extend(others.iter().map(|other| ratio(other).to_string()));
         cells.extend_from_slice(extra);
         self.line(format_args!("{}| {title} | {} |", self.table.take(), cells.join(" | ")));
         for (runtime, Times { elapsed, processor }) in self.runtimes.iter().zip(shown) {

@@ -15,7 +15,7 @@ use crate::workspace::root;
 
 #[derive(clap::Args, Debug, Default)]
 pub(in crate::bench) struct Options {
-    /// Only the rows whose titles contain one of these, or a table: constructs, serial, balance or programs
+    /// Only the rows whose titles contain one of these, or a table: constructs, serial, balance, tracing or programs
     #[arg(value_name = "TEXT")]
     filters: Vec<String>,
     /// The compiler. Clang's code runs beside libomp, on its own ABI, and there is no table of programs

@@ -20,6 +20,11 @@ impl Samples {
         self.quantile(0.5)
     }
 
+    /// A figure from each round's pair. The machine's speed changes less within a round than between two.
+    pub(super) fn paired(&self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(&own, &other)| combine(own, other)).collect())
+    }
+
     pub(super) fn scaled(&self, factor: f64) -> Self {
         Self(self.0.iter().map(|figure| figure * factor).collect())
     }

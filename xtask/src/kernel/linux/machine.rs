@@ -23,7 +23,7 @@ const MOST_CORES: usize = 64;
 /// Any oops or warning ends the machine. A host that is busy must not look like a fault.
 const OPTIONS: &str = "console=ttyS0 loglevel=1 printk.time=0 oops=panic panic_on_warn=1 panic=-1 \
     preempt=full nowatchdog rcupdate.rcu_cpu_stall_suppress=1 sysctl.kernel.hung_task_timeout_secs=0 \
-    no_timer_check tsc=reliable mitigations=off cryptomgr.notests nokaslr";
+    no_timer_check tsc=reliable mitigations=off cryptomgr.notests nokaslr 8250.nr_uarts=5";
 
 /// What a machine is booted with.
 #[derive(Debug, PartialEq)]
@@ -44,6 +44,7 @@ pub(super) struct Machine {
     answers: File,
     stdout: File,
     stderr: File,
+    recording: File,
     is_clean: bool,
     _directory: TempDir,
 }
@@ -64,8 +65,9 @@ impl Machine {
         );
         let (directory, life) = (tempfile::tempdir()?, timeout + SPARE_TIME);
         let path = |name: &str| directory.path().join(name);
-        let [console, answers, stdout, stderr] = ["console", "answers", "stdout", "stderr"]
-            .map(|name| File::create(path(name)).and_then(|_| File::open(path(name))));
+        let [console, answers, stdout, stderr, recording] =
+            ["console", "answers", "stdout", "stderr", "trace"]
+                .map(|name| File::create(path(name)).and_then(|_| File::open(path(name))));
         let mut command = limited("qemu-system-x86_64", life);
         command.args(
             "-nodefaults -nic none -display none -no-reboot -m 512 -serial file:console".split(' '),
@@ -79,6 +81,8 @@ impl Machine {
                 &format!("isa-serial,chardev={name},index={},irq={irq}", irq - 4),
             ]);
         }
+        command
+            .args("-chardev file,id=trace,path=trace -device pci-serial,chardev=trace".split(' '));
         command.args([
             "-smp",
             &image.cores.to_string(),
@@ -99,6 +103,7 @@ impl Machine {
             answers: answers?,
             stdout: stdout?,
             stderr: stderr?,
+            recording: recording?,
             is_clean: false,
             emulator: command.spawn().context("cannot start QEMU")?,
             _directory: directory,
@@ -133,6 +138,7 @@ impl Machine {
         writeln!(input, "{text}\n.").context("Linux has stopped")?;
         let mut finished = Finished::default();
         let answer = self.await_answer(timeout, streams, &mut finished)?;
+        finished.recording = news(&mut self.recording)?;
         self.is_clean = answer.as_ref().is_ok_and(|answer| answer.ends_with(" 0"));
         finished.outcome = match answer {
             Ok(answer) => Outcome::Exited(answer.split(' ').next().unwrap_or_default().parse()?),

@@ -14,7 +14,7 @@ use machine::{Image, Machine};
 use xshell::cmd;
 
 use crate::board::{Finished, Guest, Streams};
-use crate::dist::{self, libbomp};
+use crate::dist::{self, Build};
 use crate::process::{Launch, read};
 use crate::workspace::{lock, root, shell, target_dir, write_if_changed};
 
@@ -30,6 +30,7 @@ pub struct Linux {
     /// The copy of `ports/linux` in which Kbuild works.
     directory: PathBuf,
     cores: usize,
+    build: Build,
     /// Booting is slow, so a machine that a program has left as it found it runs the next.
     idle: Mutex<Vec<Machine>>,
 }
@@ -43,10 +44,11 @@ fn imports(object: &Path) -> Result<BTreeSet<String>> {
 
 impl Linux {
     /// Builds the port, for programs that get so many cores unless they ask for others.
-    pub fn build(cores: usize) -> Result<Self> {
+    pub fn build(cores: usize, build: Build) -> Result<Self> {
         let (packages, library) =
-            (Packages::fetch()?, libbomp(Some("x86_64-unknown-none"), Some("kernel"))?);
-        let (sh, directory) = (shell()?, target_dir().join("kernels/linux"));
+            (Packages::fetch()?, build.libbomp(Some("x86_64-unknown-none"), Some("kernel"))?);
+        let (sh, directory) =
+            (shell()?, target_dir().join(format!("kernels/linux{}", build.suffix())));
         let _lock = lock(&directory)?;
         for folder in ["", "example", "qemu"] {
             for file in sh.read_dir(root().join("ports/linux").join(folder))? {
@@ -59,7 +61,7 @@ impl Linux {
             }
         }
         write_if_changed(&directory.join("libbomp.a"), sh.read_binary_file(library)?)?;
-        let linux = Self { packages, directory, cores, idle: Mutex::default() };
+        let linux = Self { packages, directory, cores, build, idle: Mutex::default() };
         linux.make(&linux.directory)?;
         linux.make(&linux.directory.join("qemu"))?;
 
@@ -84,10 +86,11 @@ impl Linux {
     pub fn make(&self, directory: &Path) -> Result<()> {
         let (sh, headers, port, dist) =
             (shell()?, self.packages.headers(), &self.directory, dist::directory());
+        let tools = (self.build == Build::Tools).then_some("BOMP_TOOLS=y");
         let make = cmd!(
             sh,
             "make -j4 -C {headers} M={directory} BOMP={port} BOMP_DIST={dist} BOMP_LIBRARY={port}/libbomp.a
-                KCFLAGS='-Werror -g0' modules"
+                KCFLAGS='-Werror -g0' {tools...} modules"
         );
         read(&mut make.into()).map(drop)
     }
@@ -159,6 +162,8 @@ impl Guest for Linux {
         for (name, value) in &launch.env {
             if name == "KERNEL_CHECK" {
                 parameters += "check=1 ";
+            } else if name == "BOMP_TRACE" {
+                parameters += "trace=/dev/ttyS4 ";
             } else if ["OMP_", "GOMP_", "BOMP_", "KMP_"]
                 .iter()
                 .any(|prefix| name.starts_with(prefix))

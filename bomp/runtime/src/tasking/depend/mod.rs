@@ -4,10 +4,8 @@
 //! of each address. Only the parent uses the table, so there is no lock; and a task that is complete
 //! leaves nothing behind, however many read the same address.
 
-mod clauses;
 mod phase;
 mod table;
 
-pub use clauses::{Access, Dependences};
 pub(super) use phase::{Dependent, Edge, Unblocked};
 pub(super) use table::Table;

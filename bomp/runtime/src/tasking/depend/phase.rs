@@ -15,7 +15,7 @@ use bomp_backend::__private::sync::{
     AcqRel, Acquire, AtomicPtr, AtomicU32, AtomicUsize, Cell, Relaxed, Release, SeqCst,
 };
 
-use super::clauses::Access;
+use crate::dependences::Access;
 use crate::tasking::free_list::{Allocator, Blocks, Class};
 
 const OPEN: *mut Edge = ptr::dangling_mut();

@@ -3,8 +3,8 @@
 use core::cell::{Cell, RefCell};
 use core::ptr::NonNull;
 
-use super::clauses::{ALL_MEMORY, Access, Dependences};
 use super::phase::{Dependent, Joining, Latest};
+use crate::dependences::{ALL_MEMORY, Access, Dependences};
 use crate::memory::{Map, NodeAllocator};
 use crate::tasking::free_list::Allocator;
 

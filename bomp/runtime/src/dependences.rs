@@ -1,7 +1,7 @@
 //! The `depend` clauses of a task, as a front end gives them.
 
 /// The address that stands for `omp_all_memory`.
-pub(super) const ALL_MEMORY: usize = 0;
+pub(crate) const ALL_MEMORY: usize = 0;
 
 /// How a task uses an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,17 @@ pub enum Access {
     Set,
 }
 
+/// A dependence's type as the program wrote it, for a tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are the specification's")]
+pub enum Declared {
+    In,
+    Out,
+    InOut,
+    MutexInOutSet,
+    InOutSet,
+}
+
 /// A task's `depend` clauses.
 pub trait Dependences {
     /// How many there are.
@@ -21,6 +32,11 @@ pub trait Dependences {
 
     /// One of them. Address zero, when written, is all memory.
     fn get(&self, index: usize) -> (usize, Access);
+
+    /// The type of one of them, as far as the front end knows it.
+    fn declared(&self, index: usize) -> Declared {
+        [Declared::In, Declared::InOut, Declared::InOutSet][self.get(index).1 as usize]
+    }
 
     /// Whether one is on all memory.
     fn covers_all_memory(&self) -> bool {

@@ -1,0 +1,5 @@
+//! As `openmp`, for a program that is traced or has an OMPT tool.
+
+#![no_std]
+
+use {bomp_gomp as _, bomp_kmp as _, kernel as _};
