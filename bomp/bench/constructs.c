@@ -324,10 +324,13 @@ static double spread(const char *way, int team) {
     return now() - start;
 }
 
-static void hog(void) {
+/* Spins on one of the processors that it may use, counted from zero. */
+static void hog(int which) {
     cpu_set_t own;
-    CPU_ZERO(&own);
-    CPU_SET(sched_getcpu(), &own);
+    sched_getaffinity(0, sizeof own, &own);
+    for (int processor = 0; processor < CPU_SETSIZE; processor++)
+        if (CPU_ISSET(processor, &own) && which-- != 0)
+            CPU_CLR(processor, &own);
     sched_setaffinity(0, sizeof own, &own);
     /* It ends by itself if its parent is gone. */
     for (double end = now() + 300e9; now() < end;) {
@@ -393,8 +396,8 @@ int main(int argc, char **argv) {
                       ROW(depend),           ROW(taskloop),     ROW(crowded),  ROW(floor_hand_over),
                       ROW(floor_round_trip), ROW(floor_barrier)};
     const char *name = argc == 2 ? argv[1] : "";
-    if (!strcmp(name, "hog"))
-        return hog(), 0;
+    if (!strncmp(name, "hog_", 4))
+        return hog(atoi(name + 4)), 0;
     if (!strcmp(name, "after_1_ms"))
         return after_serial_work(1e6, 20), 0;
     if (!strcmp(name, "after_50_ms"))

@@ -7,6 +7,7 @@ use super::activity::{Activity, during};
 use super::atomic::{AtomicU32, CachePadded, Relaxed};
 use super::migration::Migration;
 use super::wait_table::WaitTable;
+use super::yields::Yields;
 use crate::{Backend, Sleep, WaitPolicy};
 
 /// Whether the backend is asked for the time, and to move threads. A kernel knows best where its own go.
@@ -52,6 +53,7 @@ pub struct WaitContext {
     /// About how many workers are not asleep between regions.
     awake: CachePadded<AtomicU32>,
     pub(super) migration: CachePadded<Migration>,
+    pub(super) yields: Yields,
     /// Workers in all pools. Relaxed, like `awake`: they guard no data.
     pub(crate) workers: AtomicU32,
     table: WaitTable,
@@ -65,6 +67,7 @@ impl WaitContext {
             spin_limit: SpinLimit::new(policy),
             awake: CachePadded::default(),
             migration: CachePadded::default(),
+            yields: Yields::default(),
             workers: AtomicU32::new(0),
             table: WaitTable::new(),
         }

@@ -8,6 +8,7 @@
 //! second would follow the first. The pause grows while requests go on, as they are then in vain.
 
 use super::atomic::{AtomicU32, Relaxed};
+use super::yields::ticks;
 use crate::Backend;
 
 // Times are in ticks of 1,024 ns, and wrap.
@@ -15,10 +16,6 @@ const SHORTEST_PAUSE: u32 = 64;
 const LONGEST_PAUSE: u32 = 4096;
 /// The most between the end of a slow yield and the start of the next, for them to be in a row.
 const IN_A_ROW: i32 = 32;
-
-fn ticks(nanos: u64) -> u32 {
-    (nanos >> 10) as u32
-}
 
 /// The caller's processor, as a number that is not zero.
 pub(super) fn here(backend: &dyn Backend) -> Option<u32> {

@@ -17,6 +17,7 @@ mod spin;
 #[cfg(loom)]
 mod tracked;
 mod wait_table;
+mod yields;
 
 pub(crate) use activity::during;
 pub use activity::{Activity, observe};

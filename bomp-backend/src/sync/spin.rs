@@ -3,7 +3,7 @@
 //! A wait spins in bursts, and between bursts offers its processor to any thread that shares it.
 //! With more threads than processors there are no bursts: what it waits for is likely not running.
 //! The same goes while yields show that its threads are on one processor. A worker then asks to be
-//! moved, in case another is idle.
+//! moved, in case another is idle. While yields give whole time slices to other processes, it sleeps instead.
 
 use super::context::{IS_HOSTED, SpinLimit, WaitContext};
 use crate::sync::atomic::{Relaxed, spin_loop};
@@ -88,11 +88,22 @@ impl<'a> Spinner<'a> {
         }
         if is_shared || self.spent > 0 {
             // Whatever the policy, spinning for long on a processor that others need helps nobody.
-            if (limit == SpinLimit::TIMED || oversubscribed) && self.has_timed_out(oversubscribed) {
+            let may_sleep = oversubscribed || limit == SpinLimit::TIMED;
+            if may_sleep && self.has_timed_out(oversubscribed) {
                 return false;
             }
-            let has_yielded =
-                if oversubscribed { context.backend.yield_now() } else { self.probe() };
+            let before = self.now();
+            if may_sleep && before.is_some_and(|now| context.yields.are_paused(now)) {
+                // Where each has a processor, the others may be running, and one burst finds out.
+                let has_burst = !oversubscribed && self.spent == 0;
+                (self.burst, self.spent) = (if has_burst { BURST } else { 0 }, self.spent + BURST);
+                return has_burst;
+            }
+            let has_yielded = context.backend.yield_now();
+            if let Some((start, end)) = before.zip(self.now()) {
+                context.yields.note(start, end);
+                (!oversubscribed).then(|| self.learn(start, end));
+            }
             // With no way to yield, only a sleep is sure to let the others run.
             if !has_yielded && (oversubscribed || self.spent >= 64 * COUNTED) {
                 return false;
@@ -107,33 +118,27 @@ impl<'a> Spinner<'a> {
         if IS_HOSTED { self.context.backend.nanos() } else { None }
     }
 
-    /// Yields, and learns from how long that takes whether another thread wanted the processor.
+    /// Learns from how long a yield took whether another thread wanted the processor.
     #[cold]
-    fn probe(&self) -> bool {
-        let (before, has_yielded) = (self.now(), self.context.backend.yield_now());
-        let slow =
-            before.zip(self.now()).filter(|(start, end)| end.wrapping_sub(*start) > SWITCH_NANOS);
+    fn learn(&self, start: u64, end: u64) {
         let (WaitContext { backend, migration, .. }, sharing) =
             (self.context, &self.context.spin_limit.sharing);
         let old = sharing.load(Relaxed);
-        let new = match slow {
-            None => old.saturating_sub(1),
-            Some((start, end))
-                if migration.after_slow_yield(*backend, start, end, self.is_worker) =>
-            {
-                0
-            }
-            Some(_) => (old + 2).min(SHARING_MAX),
+        let new = if end.wrapping_sub(start) <= SWITCH_NANOS {
+            old.saturating_sub(1)
+        } else if migration.after_slow_yield(*backend, start, end, self.is_worker) {
+            0
+        } else {
+            (old + 2).min(SHARING_MAX)
         };
         if new != old {
             sharing.store(new, Relaxed);
         }
-        has_yielded
     }
 
     #[cold]
     fn has_timed_out(&mut self, oversubscribed: bool) -> bool {
-        // Most oversubscribed waits end with the first yield, and need not read the clock.
+        // Most oversubscribed waits end with the first yield.
         if self.spent == 0 {
             return false;
         }

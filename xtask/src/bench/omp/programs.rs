@@ -17,12 +17,14 @@ enum Load {
     Nothing,
     /// Another process keeps one core busy.
     Hog,
+    /// Other processes keep every core busy, and the team has so many threads for each.
+    Busy(usize),
     /// A second copy of the program runs at the same time, on the same runtime.
     Twin,
 }
 
 /// The source under `bomp`, and the argument.
-const PROGRAMS: [(&str, &str, Load); 21] = [
+const PROGRAMS: [(&str, &str, Load); 23] = [
     ("bench/programs/multigrid", "6", Load::Nothing),
     ("bench/programs/multigrid", "9", Load::Nothing),
     ("examples/solver", "200", Load::Nothing),
@@ -41,6 +43,8 @@ const PROGRAMS: [(&str, &str, Load); 21] = [
     ("examples/stencil", "96", Load::Hog),
     ("examples/solver", "120", Load::Hog),
     ("examples/queens", "11", Load::Hog),
+    ("examples/solver", "60", Load::Busy(1)),
+    ("examples/solver", "60", Load::Busy(4)),
     ("examples/stencil", "48", Load::Twin),
     ("examples/solver", "60", Load::Twin),
     ("examples/queens", "11", Load::Twin),
@@ -101,13 +105,20 @@ pub(super) fn run(runner: &Runner<'_>) -> Result<()> {
         let title = match load {
             Load::Nothing => format!("{name} {size}"),
             Load::Hog => format!("{name} {size}, beside a busy process"),
+            Load::Busy(each) => format!("{name} {size}, on busy cores, with threads for each: {each}"),
             Load::Twin => format!("{name} {size}, two at once"),
         };
         if runner.wants("programs", &title) {
             let (program, launch) = build(runner, source)?;
-            let launch = launch.arg(size);
-            let start_hog = || Command::new(&runner.constructs).arg("hog").spawn().map(Hog);
-            let _hog = (load == Load::Hog).then(start_hog).transpose()?;
+            let (launch, cores) = (launch.arg(size), std::thread::available_parallelism()?.get());
+            let (launch, hogs) = match load {
+                Load::Busy(each) => (launch.env("OMP_NUM_THREADS", (each * cores).to_string()), cores),
+                _ => (launch, usize::from(load == Load::Hog)),
+            };
+            let start_hog = |core: usize| {
+                Command::new(&runner.constructs).arg(format!("hog_{core}")).spawn().map(Hog)
+            };
+            let _hogs = (0..hogs).map(start_hog).collect::<Result<Vec<_>, _>>()?;
             let measure = if load == Load::Twin { twins } else { seconds };
             let times = runner.time(1e3, |runtime| measure(runtime, &program, &launch))?;
             runner.report.row(&title, &times, &[]);
