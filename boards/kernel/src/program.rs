@@ -106,7 +106,6 @@ extern "C" fn board_sleep(nanos: u64) {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 #[unsafe(no_mangle)]
 extern "C" fn board_micros() -> u64 {
     clock().micros()

@@ -1,5 +1,4 @@
-/* The time of day on a PC. On the other boards, picolibc asks the host by semihosting. */
-#ifdef __x86_64__
+/* The time of day. picolibc has none for a PC, and its microseconds overflow on 32-bit targets. */
 #define _DEFAULT_SOURCE
 #include <stdint.h>
 #include <sys/lock.h>
@@ -9,6 +8,7 @@
 
 uint64_t board_micros(void);
 
+#ifdef __x86_64__
 enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 10, MODE = 11 };
 enum { UPDATING = 0x80, BINARY = 4, HOURS_24 = 2, AFTERNOON = 0x80 };
 
@@ -34,6 +34,11 @@ static time_t read_date(void) {
                       .tm_year = number(cmos(YEAR)) + 100};
     return timegm(&date);
 }
+#else
+#include <semihost.h>
+
+static time_t read_date(void) { return sys_semihost_time(); }
+#endif
 
 __attribute__((weak)) int gettimeofday(struct timeval *restrict now, void *restrict zone) {
     static time_t boot;
@@ -53,4 +58,3 @@ __attribute__((weak)) clock_t times(struct tms *used) {
     *used = (struct tms){.tms_utime = board_micros() / (1000000 / CLOCKS_PER_SEC)};
     return used->tms_utime;
 }
-#endif

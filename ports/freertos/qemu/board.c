@@ -102,4 +102,6 @@ uintptr_t board_owner(void) { return 0; }
 
 void board_hold(bool is_held) { is_held ? vTaskSuspendAll() : (void)xTaskResumeAll(); }
 
+uint64_t board_micros(void) { return xTaskGetTickCount() * UINT64_C(1000000) / configTICK_RATE_HZ; }
+
 void board_sleep(uint64_t nanos) { vTaskDelay(nanos / (1000000000 / configTICK_RATE_HZ) + 2); }
