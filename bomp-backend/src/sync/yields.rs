@@ -32,7 +32,8 @@ impl Yields {
         if end.wrapping_sub(start) < SLICE {
             return;
         }
-        let (since, pause) = (start.wrapping_sub(self.paused_at.load(Relaxed)), self.pause.load(Relaxed));
+        let (since, pause) =
+            (start.wrapping_sub(self.paused_at.load(Relaxed)), self.pause.load(Relaxed));
         // Another thread has lost the same slice, and has said so since this yield began.
         if since > u32::MAX - LONGEST_PAUSE {
             return;

@@ -58,7 +58,7 @@ impl Symbols {
                 if kind.eq_ignore_ascii_case("t") { name.to_owned() } else { String::new() },
             ))
         };
-        let all: BTreeMap<u64, String> = text.lines().filter_map(symbol).collect();
+        let all: BTreeMap<u64, String> = text.split(['\r', '\n']).filter_map(symbol).collect();
         let ends = all
             .keys()
             .skip(1)

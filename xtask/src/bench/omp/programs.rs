@@ -105,14 +105,18 @@ pub(super) fn run(runner: &Runner<'_>) -> Result<()> {
         let title = match load {
             Load::Nothing => format!("{name} {size}"),
             Load::Hog => format!("{name} {size}, beside a busy process"),
-            Load::Busy(each) => format!("{name} {size}, on busy cores, with threads for each: {each}"),
+            Load::Busy(each) => {
+                format!("{name} {size}, on busy cores, with threads for each: {each}")
+            }
             Load::Twin => format!("{name} {size}, two at once"),
         };
         if runner.wants("programs", &title) {
             let (program, launch) = build(runner, source)?;
             let (launch, cores) = (launch.arg(size), std::thread::available_parallelism()?.get());
             let (launch, hogs) = match load {
-                Load::Busy(each) => (launch.env("OMP_NUM_THREADS", (each * cores).to_string()), cores),
+                Load::Busy(each) => {
+                    (launch.env("OMP_NUM_THREADS", (each * cores).to_string()), cores)
+                }
                 _ => (launch, usize::from(load == Load::Hog)),
             };
             let start_hog = |core: usize| {
