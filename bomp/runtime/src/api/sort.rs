@@ -4,7 +4,9 @@
 use core::cmp::Ordering;
 
 use super::region::current_num_threads;
+use super::region::in_team;
 use super::tasks::join;
+use crate::install::current;
 
 /// A slice of fewer items takes less time to sort than to share.
 const SHORTEST: usize = 512;
@@ -22,7 +24,12 @@ pub(super) fn unstable<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Ord
     if items.len() < SHORTEST || is_ordered(Ordering::Greater) || is_ordered(Ordering::Less) {
         return items.sort_unstable_by(compare);
     }
-    quicksort(items, levels(current_num_threads(), 8), &compare);
+    let levels = levels(current_num_threads(), 8);
+    if levels == 0 {
+        return items.sort_unstable_by(compare);
+    }
+    // The workers join the team while the first partition is made.
+    in_team(current(), |_| quicksort(items, levels, &compare));
 }
 
 fn quicksort<T: Send>(
