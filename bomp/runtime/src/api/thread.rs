@@ -11,7 +11,7 @@ use bomp_backend::{Schedule, ScheduleKind};
 use super::agreement::{Agreement, Construct};
 use super::parts::{Parts, share};
 use super::total::Total;
-use super::unwind::{DESERTED, Finally, Panics};
+use super::unwind::{Finally, Panics, deserted};
 use crate::constructs::{cancel, loops, parallel, routines};
 use crate::region::Member;
 use crate::worksharing::{Loop, Order, Space};
@@ -287,7 +287,7 @@ impl<'region> Thread<'region> {
         };
         if !parallel::watchful_barrier(member, &watch) {
             self.panics.follow();
-            panic!("{DESERTED}");
+            deserted();
         }
         self.phase += 1;
     }

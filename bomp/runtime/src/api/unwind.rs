@@ -10,8 +10,11 @@ type Payload = std::boxed::Box<dyn core::any::Any + Send>;
 #[cfg(feature = "std")]
 struct Followed;
 
-/// What a thread panics with if it would wait for ever.
-pub(super) const DESERTED: &str = "a thread left the region without coming to this barrier";
+/// For a thread that would wait for ever.
+#[cold]
+pub(super) fn deserted() -> ! {
+    panic!("a thread left the region without coming to this barrier")
+}
 
 /// The first panic among some threads or tasks. Without `std` none can be caught, and one on a
 /// worker aborts at the runtime's C boundary.
@@ -61,7 +64,9 @@ impl Panics {
             std::panic::resume_unwind(payload);
         }
         // The panic that they followed was caught in the region.
-        assert!(!self.is_followed.into_inner(), "{DESERTED}");
+        if self.is_followed.into_inner() {
+            deserted();
+        }
     }
 
     /// Says that a thread is unwinding, before the others can notice and panic first.
