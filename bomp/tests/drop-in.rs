@@ -65,7 +65,8 @@ fn it_needs_only_the_c_library_and_none_newer_than_2_17() {
     let headers = inspect("readelf --wide --dynamic --segments --version-info", &library());
     let needed = headers.lines().filter(|line| line.contains("(NEEDED)"));
     let needed = Vec::from_iter(needed.filter_map(|line| line.rsplit(' ').next()));
-    assert_eq!(needed, ["[libpthread.so.0]", "[libc.so.6]"]);
+    // Before 2.34, glibc keeps threads and `dlopen` in files of their own.
+    assert_eq!(needed, ["[libpthread.so.0]", "[libdl.so.2]", "[libc.so.6]"]);
     assert!(headers.contains("soname: [libgomp.so.1]"));
     let tls = headers.lines().find(|line| line.trim_start().starts_with("TLS")).unwrap();
     assert!(u64::from_str_radix(&tls.split_whitespace().nth(5).unwrap()[2..], 16).unwrap() <= 16);
