@@ -60,7 +60,11 @@ fn library(kind: Build, target: Option<&str>, code_model: Option<&str>) -> Resul
     .args((kind == Build::Tools).then_some("--features=tools"));
     // All code must have one model, that of `core` too; and a microcontroller needs a small `core`.
     let build = if code_model.is_some() || is_small {
-        let flags = model_flags(code_model, has("target_arch=\"x86_64\""));
+        let mut flags = model_flags(code_model, has("target_arch=\"x86_64\""));
+        if has("target_arch=\"arm\"") {
+            // The build script of `corosensei` compiles probes, which do not see the `core` built here.
+            flags.extend(sysroot::ensure(&[triple])?.iter().map(|(_, flag)| format!(" {flag}")));
+        }
         let small = is_small.then_some("-Zbuild-std-features=optimize_for_size");
         build.arg("-Zbuild-std=core").args(small).envs(sysroot::source()?).env("RUSTFLAGS", flags)
     } else {
