@@ -44,6 +44,13 @@ impl SpinLimit {
     }
 }
 
+/// What waiting threads have learnt of the system's scheduler.
+#[derive(Default)]
+pub(super) struct Scheduler {
+    pub(super) migration: Migration,
+    pub(super) yields: Yields,
+}
+
 /// The part of a [`State`](crate::State) that says how its threads spin and sleep. A reference to
 /// a state coerces to one.
 pub struct WaitContext {
@@ -52,8 +59,7 @@ pub struct WaitContext {
     pub(crate) spin_limit: SpinLimit,
     /// About how many workers are not asleep between regions.
     awake: CachePadded<AtomicU32>,
-    pub(super) migration: CachePadded<Migration>,
-    pub(super) yields: Yields,
+    pub(super) scheduler: CachePadded<Scheduler>,
     /// Workers in all pools. Relaxed, like `awake`: they guard no data.
     pub(crate) workers: AtomicU32,
     table: WaitTable,
@@ -66,8 +72,7 @@ impl WaitContext {
             processors,
             spin_limit: SpinLimit::new(policy),
             awake: CachePadded::default(),
-            migration: CachePadded::default(),
-            yields: Yields::default(),
+            scheduler: CachePadded::default(),
             workers: AtomicU32::new(0),
             table: WaitTable::new(),
         }

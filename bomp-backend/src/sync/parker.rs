@@ -72,7 +72,7 @@ impl Parker {
             }
             context.wait(&self.word, reason, timeout);
             if CAN_MOVE && index != 0 && !context.is_crowded() {
-                context.migration.after_sleep(context.backend, self.waker.load(Relaxed));
+                context.scheduler.migration.after_sleep(context.backend, self.waker.load(Relaxed));
             }
         }
         // Pairs with the swap in `unpark_to_relay`.

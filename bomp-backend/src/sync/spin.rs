@@ -93,7 +93,7 @@ impl<'a> Spinner<'a> {
                 return false;
             }
             let before = self.now();
-            if may_sleep && before.is_some_and(|now| context.yields.are_paused(now)) {
+            if may_sleep && before.is_some_and(|now| context.scheduler.yields.are_paused(now)) {
                 // Where each has a processor, the others may be running, and one burst finds out.
                 let has_burst = !oversubscribed && self.spent == 0;
                 (self.burst, self.spent) = (if has_burst { BURST } else { 0 }, self.spent + BURST);
@@ -101,7 +101,7 @@ impl<'a> Spinner<'a> {
             }
             let has_yielded = context.backend.yield_now();
             if let Some((start, end)) = before.zip(self.now()) {
-                context.yields.note(start, end);
+                context.scheduler.yields.note(start, end);
                 (!oversubscribed).then(|| self.learn(start, end));
             }
             // With no way to yield, only a sleep is sure to let the others run.
@@ -121,12 +121,12 @@ impl<'a> Spinner<'a> {
     /// Learns from how long a yield took whether another thread wanted the processor.
     #[cold]
     fn learn(&self, start: u64, end: u64) {
-        let (WaitContext { backend, migration, .. }, sharing) =
+        let (WaitContext { backend, scheduler, .. }, sharing) =
             (self.context, &self.context.spin_limit.sharing);
         let old = sharing.load(Relaxed);
         let new = if end.wrapping_sub(start) <= SWITCH_NANOS {
             old.saturating_sub(1)
-        } else if migration.after_slow_yield(*backend, start, end, self.is_worker) {
+        } else if scheduler.migration.after_slow_yield(*backend, start, end, self.is_worker) {
             0
         } else {
             (old + 2).min(SHARING_MAX)

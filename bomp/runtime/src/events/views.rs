@@ -15,22 +15,22 @@ use super::switch::tell;
 /// The bits of a number that count a thread's own regions and tasks. The thread's number is above them.
 const SERIAL_BITS: u32 = 36;
 
-/// It takes no room in a runtime that cannot be observed.
-pub(crate) struct Optional<T>([T; cfg!(feature = "events") as usize]);
-
-impl<T: Default> Default for Optional<T> {
-    #[inline(always)]
-    fn default() -> Self {
-        Self(core::array::from_fn(|_| T::default()))
-    }
-}
+/// It takes no room in a runtime that cannot be observed, not even for alignment, as an empty array would.
+#[derive(Default)]
+pub(crate) struct Optional<T>(
+    #[cfg(feature = "events")] T,
+    #[cfg(not(feature = "events"))] core::marker::PhantomData<T>,
+);
 
 impl<T> core::ops::Deref for Optional<T> {
     type Target = T;
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        self.0.first().expect("only a runtime with events is observed")
+        #[cfg(feature = "events")]
+        return &self.0;
+        #[cfg(not(feature = "events"))]
+        unreachable!("only a runtime with events is observed")
     }
 }
 
