@@ -124,7 +124,9 @@ fn archer_from_libomp_finds_races_and_passes_right_programs() {
         .env("OMP_TOOL_LIBRARIES", archer.to_string_lossy())
         .env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1 atexit_sleep_ms=0");
     // On libomp too, it misses the races between two locks, and does not know doacross loops.
-    check_races(Cc::Clang, &launch, |kind| !["critical", "lock", "doacross"].contains(&kind));
+    check_races(Cc::Clang, &launch, |kind| {
+        !["critical", "lock", "nest_lock", "doacross"].contains(&kind)
+    });
     for (name, size) in EXAMPLES {
         let launch = launch.clone().env("ARCHER_OPTIONS", "verbose=1").arg(size);
         let program = sanitized(Cc::Clang, name);
