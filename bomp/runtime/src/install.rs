@@ -8,9 +8,10 @@ use bomp_backend::__private::{Activity, Once, Text, default_backend, observe as 
 use bomp_backend::{Backend, Config, Hooks, State};
 
 use crate::console::fatal;
-use crate::constructs::observe;
 use crate::events::{self, Endpoint, Event, is_observed, tell};
-use crate::region::{InitialThreads, Member, PLACEMENT, ThreadRecord, end_initial_task, place};
+use crate::region::{
+    InitialThreads, Member, PLACEMENT, ThreadRecord, end_initial_task, end_threads, place, view,
+};
 use crate::runtime::Runtime;
 use crate::settings::Options;
 
@@ -142,7 +143,7 @@ pub unsafe fn shutdown() {
     let Some(threads) = THREADS.get() else { return };
     // SAFETY: no other thread uses the runtime, and this one has forgotten it by the time it is dropped.
     unsafe {
-        attached_thread().filter(|_| is_observed()).map(observe::end_threads);
+        attached_thread().filter(|_| is_observed()).map(end_threads);
         threads.clear();
         threads.runtime.registry().clear();
         threads.runtime.critical_mutexes.clear(threads.runtime.state);
@@ -224,7 +225,7 @@ unsafe extern "C" fn on_fork() {
             threads.runtime.after_fork();
             threads.after_fork(attached_thread());
         }
-        is_observed().then(|| tell(attached_thread().map(observe::view), &Event::Forked));
+        is_observed().then(|| tell(attached_thread().map(view), &Event::Forked));
     }
 }
 
@@ -232,7 +233,7 @@ fn on_activity(activity: Activity, is_begun: bool) {
     let endpoint = if is_begun { Endpoint::Begin } else { Endpoint::End };
     match activity {
         Activity::Heap => tell(None, &Event::Internal(endpoint)),
-        Activity::Sleep => tell(attached_thread().map(observe::view), &Event::Sleep(endpoint)),
+        Activity::Sleep => tell(attached_thread().map(view), &Event::Sleep(endpoint)),
     }
 }
 

@@ -4,10 +4,13 @@
 //! nothing of this is compiled in. With it and no tool, a construct pays one load and a branch.
 
 mod event;
+mod kinds;
+mod raise;
 mod switch;
 mod views;
 
-pub use event::{Construct, Endpoint, Event, Mutex, Outcome, Step, Wait, Work};
+pub use event::Event;
+pub use kinds::{Construct, Endpoint, Mutex, Outcome, Step, Wait, Work};
 pub use switch::{IS_OBSERVED, Needs, Tool, expect_no_tool, is_observed, need, needs, offer};
 pub(crate) use switch::{attach, detach, internally, tell};
 pub(crate) use views::Optional;

@@ -4,7 +4,8 @@ use bomp_backend::__private::Once;
 use bomp_backend::__private::sync::{Relaxed, StaticU32};
 use bomp_backend::{Backend, State};
 
-use super::event::{Endpoint, Event};
+use super::event::Event;
+use super::kinds::Endpoint;
 use super::views::ThreadView;
 
 /// It is given every event, with the calling thread's view if that has one.

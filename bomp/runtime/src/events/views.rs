@@ -9,8 +9,7 @@ use core::cell::Cell;
 use bomp_backend::__private::sync::{Relaxed, StaticU32};
 use bomp_backend::{Lock, State};
 
-use super::event::{Endpoint, Event, Work};
-use super::switch::tell;
+use super::kinds::Work;
 
 /// The bits of a number that count a thread's own regions and tasks. The thread's number is above them.
 const SERIAL_BITS: u32 = 36;
@@ -85,12 +84,6 @@ pub struct ThreadView {
 }
 
 impl ThreadView {
-    /// Gives the tool an event.
-    #[inline(always)]
-    pub fn raise(&self, event: &Event<'_>) {
-        tell(Some(self), event);
-    }
-
     /// A number from one that no other thread has.
     pub fn number(&self) -> u32 {
         (self.last_id.get() >> SERIAL_BITS) as u32
@@ -103,14 +96,13 @@ impl ThreadView {
     }
 
     #[cold]
-    pub(crate) fn begin(&self, is_initial: bool) {
+    pub(super) fn prepare(&self, is_initial: bool) {
         /// It guards no data.
         static THREADS: StaticU32 = StaticU32::new(1);
         self.task.set(None);
         self.is_initial.set(is_initial);
         self.words.iter().for_each(|word| word.set(0));
         self.last_id.set(u64::from(THREADS.fetch_add(1, Relaxed)) << SERIAL_BITS);
-        self.raise(&Event::Thread(Endpoint::Begin));
     }
 
     /// Makes a task the running one. `exit_frame` is in the runtime's frame that calls its body.
@@ -125,44 +117,14 @@ impl ThreadView {
         self.task.set(self.task.get().and_then(|task| task.below.get()));
     }
 
-    /// Raises the two events of something around it.
-    #[inline(always)]
-    pub(crate) fn during<R>(
-        &self,
-        event: impl Fn(Endpoint) -> Event<'static>,
-        run: impl FnOnce() -> R,
-    ) -> R {
-        self.raise(&event(Endpoint::Begin));
-        let result = run();
-        self.raise(&event(Endpoint::End));
-        result
-    }
-
     /// The running task's latest call.
     pub fn caller(&self) -> Caller {
         self.task.get().map(|task| task.caller.get()).unwrap_or_default()
     }
 
-    /// Begins the running task's part in a worksharing construct.
-    #[inline(never)]
-    pub fn begin_work(&self, work: Work, count: u64) {
-        self.end_work();
-        let address = self.caller().address;
-        self.task.get().inspect(|task| task.work.set(Some((work, count, address))));
-        self.raise(&Event::Work(Endpoint::Begin, work, count, address));
-    }
-
-    /// The construct that the running task has begun so, and not ended.
+    /// The worksharing construct that the running task has begun, and not ended.
     pub fn work(&self) -> Option<Work> {
         Some(self.task.get()?.work.get()?.0)
-    }
-
-    /// Ends that, if there is one.
-    #[inline(never)]
-    pub fn end_work(&self) {
-        if let Some((work, count, address)) = self.task.get().and_then(|task| task.work.take()) {
-            self.raise(&Event::Work(Endpoint::End, work, count, address));
-        }
     }
 }
 
@@ -213,7 +175,7 @@ pub struct TaskView {
     pub parent: Cell<u64>,
     /// For a part of a `taskloop`: the first iteration's value, and how many there are.
     pub chunk: Cell<(u64, u64)>,
-    work: Cell<Option<(Work, u64, usize)>>,
+    pub(super) work: Cell<Option<(Work, u64, usize)>>,
     /// Its region.
     pub region: Cell<Option<&'static RegionView>>,
     /// The task that its thread has suspended for it.

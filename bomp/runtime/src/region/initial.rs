@@ -43,6 +43,15 @@ pub(crate) fn run_initial(outer: &'static Member, body: &mut dyn FnMut(&'static 
     outer.thread().activate(outer);
 }
 
+/// If the calling thread is outside all regions: completes its tasks, ends its workers, and reports the end
+/// of each and then its own. That is the last that a tool should take notice of.
+pub fn end_threads(thread: &ThreadRecord) {
+    if end_initial_task(thread, true) {
+        reuse::end_idle_teams(thread.active());
+        observe::end_initial_thread(thread);
+    }
+}
+
 /// Completes the tasks that the calling thread has made outside any region. Returns false, and does
 /// nothing, if it is a worker or is inside a region or a task.
 pub(crate) fn end_initial_task(thread: &ThreadRecord, is_exiting: bool) -> bool {

@@ -7,6 +7,12 @@ use crate::events::Endpoint::{Begin, End};
 use crate::events::{Caller, Event, RegionView, TaskView, ThreadView, Traits, Wait, Work};
 use crate::worksharing::Loop;
 
+/// The view of a thread of an observed runtime.
+#[inline]
+pub fn view(thread: &ThreadRecord) -> &ThreadView {
+    &thread.native.view
+}
+
 /// Makes `task` an implicit or initial task of `region`, and the running one.
 pub(crate) fn begin_implicit(
     thread: &ThreadView,
