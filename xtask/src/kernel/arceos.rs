@@ -61,6 +61,7 @@ impl ArceOs {
             "-O2 -Wall -Wextra -Werror -ffunction-sections -r -nostdlib -T/dev/null".split(' '),
         );
         compiler.args([
+            "ports/arceos/qemu/entry.S",
             "ports/qemu/launch.c",
             "boards/kernel/src/support.c",
             "-Wl,--no-gc-sections",
@@ -84,8 +85,9 @@ impl Guest for ArceOs {
 
     fn link(&self, mut compiler: Command, program: &Path) -> Result<()> {
         let file = |name: &str| self.directory.join(name);
+        // The entry is in the first of these, and so comes first in the image.
         compiler.args([file("support.o"), file("libarceos.a")]).arg("-T").arg(file("linker.lds"));
-        compiler.args(["-lm", "-nostartfiles", "--oslib=semihost", "-Wl,--undefined=_start"]);
+        compiler.args(["-lm", "-nostartfiles", "--oslib=semihost", "-Wl,--entry=image_entry"]);
         compiler.arg("-Wl,--wrap=main,--gc-sections,-z,nostart-stop-gc,-z,norelro");
         // The C library has weak references, and from the kernel's addresses null is out of reach.
         compiler.arg("-Wl,--undefined=__call_exitprocs,--wrap=__libc_fini_array");
