@@ -43,6 +43,12 @@ fn last_word(expression: &Expr) -> Option<String> {
 }
 
 fn ordering(expression: &Expr) -> Option<String> {
+    let Expr::Path(path) = expression else { return None };
+    // Other enums have variants with these names.
+    let owner = path.path.segments.iter().nth_back(1).map(|segment| segment.ident.to_string());
+    if owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) && owner != "Ordering") {
+        return None;
+    }
     let word = last_word(expression).map(|word| word.replace(BEFORE_FENCE, "Relaxed"));
     word.filter(|word| word == "Relaxed" || STRONG.contains(&word.as_str()))
 }
@@ -153,7 +159,7 @@ mod tests {
 a.store(b.load(Acquire), Relaxed);
 assert!(a.compare_exchange(0, 1, Relaxed, Ordering::Acquire).is_ok());
 fence(SeqCst); sync::fence_after_update(); fence(SeqCst);
-let hidden = Release;
+let hidden = Release; raise(Event::Acquire(0), Step::Release);
 } }
 #[cfg(test)] fn g() { a.load(Acquire); }";
         std::fs::write(top.path().join("lib.rs"), text).unwrap();
