@@ -49,6 +49,8 @@ impl Toolchain {
             .arg("-isystem")
             .arg(headers.context("the board's GCC does not find picolibc")?.trim());
         clang.args(["-nostdlibinc", "-fno-pic", "-ftls-model=local-exec"]);
+        // Relaxed code has relocations in its debugging information on which binutils 2.40 crashes.
+        clang.args(target.starts_with("riscv").then_some("-mno-relax"));
         clang.args(target.starts_with("thumb").then_some("-fshort-enums"));
         Ok(clang)
     }

@@ -125,10 +125,11 @@ impl Runner {
         self.keel.as_ref().and_then(|_| self.skips.reason(&test.name, tables))
     }
 
-    /// Compiles a test unless that has been done: to a program on the host, and else to an object.
+    /// Compiles files of a test unless that has been done: to a program on the host, and else to an object.
     fn compile(
         &self,
         test: &Test,
+        files: &[PathBuf],
         recipe: &Recipe,
         runtime: Runtime<'_>,
         scratch: &Path,
@@ -155,8 +156,7 @@ impl Runner {
         });
         command.args(&recipe.flags).arg("-I").arg(&self.sources);
         command.args((!is_host).then(|| format!("-B{}", self.sources.display())));
-        command.arg("-I").arg(self.sources.with_file_name("include")).arg(&test.source);
-        command.args(recipe.sources.iter().map(|name| test.source.with_file_name(name)));
+        command.arg("-I").arg(self.sources.with_file_name("include")).args(files);
         command.args(match (is_host, self.cc) {
             (true, _) => &["-lm", "-latomic"][..],
             (false, Cc::Clang) => &["-fno-lto", "-c"],
@@ -189,18 +189,23 @@ impl Runner {
     fn execute(&self, test: &Test, recipe: &Recipe, runtime: Runtime<'_>) -> Result<()> {
         let toolchain = self.toolchain(runtime);
         let scratch = tempfile::tempdir()?;
-        let mut program = self.compile(test, recipe, runtime, scratch.path())?;
-        let mut teams = vec![None, Some(4)];
-        if toolchain.board() != Board::Host {
-            let object = std::mem::replace(&mut program, scratch.path().join("test"));
-            toolchain.build(&[object], &program)?;
-            teams.pop();
-        }
+        let mut files = vec![test.source.clone()];
+        files.extend(recipe.sources.iter().map(|name| test.source.with_file_name(name)));
+        let compile =
+            |files: &[PathBuf]| self.compile(test, files, recipe, runtime, scratch.path());
+        let (program, teams) = if toolchain.board() == Board::Host {
+            (compile(&files)?, &[None, Some(4)][..])
+        } else {
+            let objects = files.chunks(1).map(compile).collect::<Result<Vec<_>>>()?;
+            let program = scratch.path().join("test");
+            toolchain.build(&objects, &program)?;
+            (program, &[None][..])
+        };
         check_library(toolchain, &program)?;
         let expected = regex_lite::Regex::new(&format!("(?s){}", recipe.output))?;
         let exact = recipe.output_file.as_ref().map(|name| test.source.with_file_name(name));
         let exact = exact.map(fs::read_to_string).transpose()?;
-        for cores in teams {
+        for &cores in teams {
             let launch = Launch {
                 cores,
                 env: recipe.env.clone(),
