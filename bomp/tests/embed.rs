@@ -352,8 +352,10 @@ fn it_builds_for_other_bare_targets() {
         -Wl,--defsym=__ram=0x20000000,--defsym=__ram_size=64k,--defsym=__stack_size=8k";
     let program = link(compiler, &[&source("footprint")], &library);
     emulate("qemu-system-arm -machine mps2-an386 -semihosting", &program);
-    let uefi = libbomp(Some("x86_64-unknown-uefi"), None).unwrap();
-    assert!(symbols("--defined-only", &uefi).contains(&"GOMP_parallel".into()));
+    for target in ["x86_64-unknown-uefi", "armv7a-none-eabi"] {
+        let library = libbomp(Some(target), None).unwrap();
+        assert!(symbols("--defined-only", &library).contains(&"GOMP_parallel".into()), "{target}");
+    }
 }
 
 #[test]

@@ -64,6 +64,10 @@ fn library(kind: Build, target: Option<&str>, code_model: Option<&str>) -> Resul
         if has("target_arch=\"arm\"") {
             // The build script of `corosensei` compiles probes, which do not see the `core` built here.
             flags.extend(sysroot::ensure(&[triple])?.iter().map(|(_, flag)| format!(" {flag}")));
+            // LLVM refuses a switch of stacks that clobbers registers which the target has and may not use.
+            if has("target_feature=\"soft-float\"") {
+                flags += " -Ctarget-feature=-fpregs,-vfp2,-vfp3,-d32";
+            }
         }
         let small = is_small.then_some("-Zbuild-std-features=optimize_for_size");
         build.arg("-Zbuild-std=core").args(small).envs(sysroot::source()?).env("RUSTFLAGS", flags)
