@@ -108,6 +108,11 @@ fn dynamic_chunks_go_forward_and_costly_ones_are_shared_out() {
 }
 
 #[test]
+fn a_thread_that_was_preempted_claims_no_batch_at_the_end_of_a_loop() {
+    passes(&CHUNKS, "crowded", &[8]);
+}
+
+#[test]
 fn cancellation_lets_one_thread_at_a_time_into_an_ordered_region() {
     passes(&CHUNKS, "cancelled", &[3, 4]);
 }

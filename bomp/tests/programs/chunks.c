@@ -60,6 +60,18 @@ static void spread(void) {
     }
 }
 
+/* The last iterations meet, although threads are preempted in the middle of the loop. */
+static void crowded(void) {
+    for (int round = 0; round < 100; round++) {
+        atomic_int arrived = 0;
+#pragma omp parallel for schedule(dynamic)
+        for (int i = 0; i < 5 * COUNT; i++)
+            if (i >= 5 * COUNT - omp_get_num_threads())
+                meet(&arrived, omp_get_num_threads());
+        assert(arrived == omp_get_max_threads());
+    }
+}
+
 /* One thread cancels the region, and never comes to the loop that the others are in. */
 static void cancelled(void) {
     static const omp_sched_t kinds[] = {omp_sched_static, omp_sched_dynamic, omp_sched_guided};
@@ -96,5 +108,8 @@ static void cancelled(void) {
 
 int main(int argc, char **argv) {
     assert(argc == 2);
-    (!strcmp(argv[1], "forward") ? forward : !strcmp(argv[1], "spread") ? spread : cancelled)();
+    (!strcmp(argv[1], "forward")   ? forward
+     : !strcmp(argv[1], "spread")  ? spread
+     : !strcmp(argv[1], "crowded") ? crowded
+                                   : cancelled)();
 }

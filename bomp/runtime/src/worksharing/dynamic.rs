@@ -5,7 +5,8 @@
 //!
 //! No other thread can help with a batch, as that would take it backward. So batches are small, and are
 //! used only in the middle of a long run of quick chunks. A thread times each. After one that was slow it
-//! claims single chunks again, as it does near the loop's start and end.
+//! claims single chunks again, as it does near the loop's start and end. It may be preempted just before
+//! a claim, so it gets a batch only if the counter is still about where it left it.
 
 use bomp_backend::__private::sync::{AtomicUsize, Cell, Relaxed};
 use bomp_backend::State;
@@ -38,6 +39,8 @@ pub(super) struct Dynamic {
     /// Whether it has claimed the last too, and whether it has seen the end of the loop.
     has_last: Cell<bool>,
     is_exhausted: Cell<bool>,
+    /// Where its last claim left the counter.
+    position: Cell<usize>,
     /// How many to claim next.
     batch: Cell<usize>,
     /// When it last looked at the clock, and the chunks that it has claimed since.
@@ -89,8 +92,8 @@ impl Dynamic {
     ) -> Option<Chunk> {
         if !self.is_exhausted.get() {
             let (batch, Plan { chunks, space, .. }) = (self.next_batch(state), plan.get());
-            // The counter guards no data.
-            let first = counter.fetch_add(batch, Relaxed);
+            let (first, batch) = self.advance(counter, batch, chunks, size as usize);
+            self.position.set(first.wrapping_add(batch));
             if cfg!(target_pointer_width = "64") && batch >= NEAR_BATCH {
                 self.time_claim(state);
             }
@@ -109,6 +112,32 @@ impl Dynamic {
             let plan = self.has_last.take().then(|| plan.get())?;
             Some(plan.space.chunk(plan.iterations(plan.chunks - 1)))
         })
+    }
+
+    /// Claims `batch` chunks, or one if the loop has gone on too far for that. Returns the first, and how many.
+    /// The counter guards no data.
+    #[inline]
+    fn advance(
+        &self,
+        counter: &AtomicUsize,
+        mut batch: usize,
+        chunks: usize,
+        size: usize,
+    ) -> (usize, usize) {
+        if cfg!(target_pointer_width = "64") && batch > 1 && size > 1 {
+            let mut first = self.position.get();
+            let ending = chunks.saturating_sub(batch * size * FRACTION / 2);
+            let limit = first.saturating_add(2 * FAR_BATCH * size).min(ending);
+            // A wrong guess still fetches the line, so the second try is quick.
+            while first < limit {
+                match counter.compare_exchange(first, first + batch, Relaxed, Relaxed) {
+                    Ok(_) => return (first, batch),
+                    Err(now) => first = now,
+                }
+            }
+            batch = 1;
+        }
+        (counter.fetch_add(batch, Relaxed), batch)
     }
 
     #[inline]
@@ -138,5 +167,26 @@ impl Dynamic {
                 (self.largest.get(), (now.wrapping_sub(then) / NANOS_A_CHUNK) as usize);
             self.largest.set(new.clamp(old - old / 16, 2 * old).clamp(NEAR_BATCH, FAR_BATCH));
         }
+    }
+}
+
+#[cfg(all(test, not(loom), target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_that_others_have_left_behind_claims_one_chunk() {
+        let claimed = |left_at, now_at| {
+            let (member, counter) = (Dynamic::default(), AtomicUsize::new(now_at));
+            member.position.set(left_at);
+            let (first, batch) = member.advance(&counter, 16, 100_000, 2);
+            assert_eq!((first, counter.load(Relaxed)), (now_at, now_at + batch));
+            batch
+        };
+        assert_eq!([claimed(5000, 5000), claimed(5000, 5128)], [16, 16]);
+        assert_eq!(
+            [claimed(5000, 50_000), claimed(5000, 99_998), claimed(99_900, 99_998)],
+            [1, 1, 1]
+        );
     }
 }
