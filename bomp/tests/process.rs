@@ -160,6 +160,11 @@ fn idle_workers_are_bounded_and_come_back() {
 }
 
 #[test]
+fn a_target_region_inside_a_team_reuses_its_workers() {
+    on_keel(&workers(), &case("target_in_region"));
+}
+
+#[test]
 fn workers_that_a_smaller_team_leaves_out_end() {
     on_both(&build("workers", &["-DPRIVATE=1"]), &case("idle_after_shrinking"));
 }

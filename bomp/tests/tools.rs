@@ -85,13 +85,17 @@ fn sanitized(cc: Cc, name: &str) -> Program {
     Program::new(|path| read(compiler.arg(library.join(SONAME)).arg("-o").arg(path)))
 }
 
-/// Each of these kinds is clean when it is right, and has its race found when it is not.
-fn check_races(cc: Cc, launch: &Launch, is_wanted: impl Fn(&str) -> bool) {
+/// Each kind but the `unknown` is clean when it is right, and unless it is `missed`, has its race found when it
+/// is not.
+fn check_races(cc: Cc, launch: &Launch, unknown: &[&str], missed: &[&str]) {
     let program = sanitized(cc, "races");
     let kinds = program.pass(&KEEL, launch).stdout;
     assert_eq!(kinds.lines().count(), 16);
-    for kind in kinds.lines().filter(|kind| is_wanted(kind)) {
+    for kind in kinds.lines().filter(|kind| !unknown.contains(kind)) {
         program.pass(&KEEL, &launch.clone().arg(kind));
+        if missed.contains(&kind) {
+            continue;
+        }
         let racy = program.run(&KEEL, &launch.clone().arg(kind).arg("racy"));
         assert!(
             racy.outcome == Outcome::Exited(66) && racy.stderr.contains("data race"),
@@ -104,7 +108,7 @@ fn check_races(cc: Cc, launch: &Launch, is_wanted: impl Fn(&str) -> bool) {
 fn thread_sanitizer_finds_each_planted_race_and_no_other() {
     for cc in [Cc::Gcc, Cc::Clang] {
         // The sanitizer would otherwise sleep for a second as each run ends.
-        check_races(cc, &Launch::default().env("TSAN_OPTIONS", "atexit_sleep_ms=0"), |_| true);
+        check_races(cc, &Launch::default().env("TSAN_OPTIONS", "atexit_sleep_ms=0"), &[], &[]);
         for (name, size) in EXAMPLES {
             let program = sanitized(cc, name);
             // With more than four threads, Clang's reductions go by the tree.
@@ -124,9 +128,7 @@ fn archer_from_libomp_finds_races_and_passes_right_programs() {
         .env("OMP_TOOL_LIBRARIES", archer.to_string_lossy())
         .env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1 atexit_sleep_ms=0");
     // On libomp too, it misses the races between two locks, and does not know doacross loops.
-    check_races(Cc::Clang, &launch, |kind| {
-        !["critical", "lock", "nest_lock", "doacross"].contains(&kind)
-    });
+    check_races(Cc::Clang, &launch, &["doacross"], &["critical", "lock", "nest_lock"]);
     for (name, size) in EXAMPLES {
         let launch = launch.clone().env("ARCHER_OPTIONS", "verbose=1").arg(size);
         let program = sanitized(Cc::Clang, name);

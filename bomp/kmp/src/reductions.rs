@@ -33,9 +33,10 @@ impl Method {
     /// It is the same for all threads, and for both calls.
     #[inline]
     fn of(member: &Member, location: Location) -> Self {
-        if member.size() == 1 {
+        // The other teams of a league may have the same variables.
+        if member.size() == 1 && member.league().size == 1 {
             Self::Alone
-        } else if reduction::uses_tree(member) {
+        } else if member.size() > 1 && reduction::uses_tree(member) {
             Self::Tree
         } else if has(location, HAS_ATOMIC_CODE) {
             Self::Atomic

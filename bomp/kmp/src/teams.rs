@@ -1,6 +1,6 @@
 //! `teams`, and the one clause of `target` that reaches the host's runtime.
 
-use bomp::__private::{routines, teams};
+use bomp::__private::teams;
 use bomp_omp::__private::here;
 
 use crate::abi::{Gtid, Location, count};
@@ -11,21 +11,10 @@ variadic_entries! {
     // The arguments are those of `__kmpc_fork_call`.
     fn __kmpc_fork_teams(arguments: usize) {
         let outer = here();
-        let (record, controls) = (Record::of(outer), outer.controls());
+        let record = Record::of(outer);
         let (pushed, words) = (record.pushed.take(), count(arguments.get(1) as i32) as usize);
         let call = Call::store(&record.call, arguments.get(2), words, |index| arguments.get(3 + index));
-        // No call marks a `target` region, so any thread of a team may come here, for a league of its own.
-        teams::target(outer, 0, &mut || {
-            let member = here();
-            routines::control(member, |own| *own = controls);
-            teams::begin(member, pushed.teams, pushed.thread_limit, call.code());
-            let first = member.controls();
-            call.run(member);
-            while teams::next(member) {
-                routines::control(member, |own| *own = first);
-                call.run(member);
-            }
-        });
+        teams::run(outer, pushed.teams, pushed.thread_limit, call.code(), &|member| call.run(member));
     }
 }
 

@@ -10,7 +10,7 @@ use bomp_backend::{Backend, Config, Hooks, State};
 use crate::console::fatal;
 use crate::events::{self, Endpoint, Event, is_observed, tell};
 use crate::region::{
-    InitialThreads, Member, PLACEMENT, ThreadRecord, end_initial_task, end_threads, place, view,
+    InitialThreads, Member, PLACEMENT, ThreadRecord, end_initial_task, end_threads, place,
 };
 use crate::runtime::Runtime;
 use crate::settings::Options;
@@ -225,7 +225,7 @@ unsafe extern "C" fn on_fork() {
             threads.runtime.after_fork();
             threads.after_fork(attached_thread());
         }
-        is_observed().then(|| tell(attached_thread().map(view), &Event::Forked));
+        is_observed().then(|| tell(attached_thread().map(ThreadRecord::view), &Event::Forked));
     }
 }
 
@@ -233,7 +233,7 @@ fn on_activity(activity: Activity, is_begun: bool) {
     let endpoint = if is_begun { Endpoint::Begin } else { Endpoint::End };
     match activity {
         Activity::Heap => tell(None, &Event::Internal(endpoint)),
-        Activity::Sleep => tell(attached_thread().map(view), &Event::Sleep(endpoint)),
+        Activity::Sleep => tell(attached_thread().map(ThreadRecord::view), &Event::Sleep(endpoint)),
     }
 }
 

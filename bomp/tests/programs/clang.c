@@ -171,6 +171,31 @@ static void cancellation(void) {
     assert(after == 1000);
 }
 
+/* The teams of a league run side by side, and divide the processors among them. */
+static void league(void) {
+    int processors = omp_get_num_procs(), arrived = 0, threads = 0;
+    int together = processors < 2 ? 1 : 2;
+#pragma omp teams num_teams(together)
+    {
+        __atomic_fetch_add(&arrived, 1, __ATOMIC_RELAXED);
+        while (__atomic_load_n(&arrived, __ATOMIC_RELAXED) < omp_get_num_teams()) {
+        }
+#pragma omp parallel
+        __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED);
+    }
+    assert(arrived == together && (together == 1 || threads <= processors));
+    for (int round = 0; round < 300; round++) {
+        long sum = 0;
+        struct span span = {INT_MAX, INT_MIN};
+#pragma omp teams distribute num_teams(together) reduction(+ : sum) reduction(cover : span)
+        for (int i = 0; i < 100; i++) {
+            sum += i;
+            span = (struct span){i < span.least ? i : span.least, i};
+        }
+        assert(sum == 4950 && span.least == 0 && span.most == 99);
+    }
+}
+
 int main(void) {
     captures();
     for (int threads = 1; threads < 8; threads += 2)
@@ -180,5 +205,6 @@ int main(void) {
     thread_data();
     nest_lock();
     cancellation();
+    league();
     puts("right");
 }

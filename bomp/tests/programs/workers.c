@@ -48,6 +48,19 @@ static void float_modes(void) {
     }
 }
 
+/* Each contention group in a team has workers, and finds them again the next time. */
+static void target_in_region(void) {
+    int count = 0;
+    for (int round = 0; round < 200; round++) {
+#pragma omp parallel num_threads(2)
+#pragma omp target map(tofrom : count)
+#pragma omp parallel num_threads(2)
+#pragma omp atomic
+        count++;
+    }
+    assert(count == 800 && count_threads() <= 4);
+}
+
 static void names(void) {
     char before[16], name[3][16];
     pthread_getname_np(pthread_self(), before, 16);
@@ -349,6 +362,7 @@ int main(int argc, char **argv) {
     CASE(stack);
     CASE(float_modes);
     CASE(names);
+    CASE(target_in_region);
     CASE(affinity_forbidden);
     CASE(born_apart);
     CASE(pinned_together);

@@ -157,13 +157,7 @@ impl Runner {
         command.args(&recipe.flags).arg("-I").arg(&self.sources);
         command.args((!is_host).then(|| format!("-B{}", self.sources.display())));
         command.arg("-I").arg(self.sources.with_file_name("include")).args(files);
-        command.args(match (is_host, self.cc) {
-            (true, _) => &["-lm", "-latomic"][..],
-            (false, Cc::Clang) => &["-fno-lto", "-c"],
-            (false, Cc::Gcc) => {
-                &["-fno-lto", "-r", "-nostdlib", "-T/dev/null", "-Wl,--no-gc-sections"]
-            }
-        });
+        command.args(if is_host { ["-lm", "-latomic"] } else { ["-fno-lto", "-c"] });
         let mut hasher = DefaultHasher::new();
         // The path of the checkout makes no difference to the result.
         let words = command

@@ -37,19 +37,22 @@ struct Finder {
     sites: Vec<Site>,
 }
 
-fn last_word(expression: &Expr) -> Option<String> {
-    let Expr::Path(path) = expression else { return None };
-    Some(path.path.segments.last()?.ident.to_string())
+/// The words of a path, from the last. Any other expression has none.
+fn words(expression: &Expr) -> Vec<String> {
+    let Expr::Path(path) = expression else { return Vec::new() };
+    path.path.segments.iter().rev().map(|segment| segment.ident.to_string()).collect()
 }
 
 fn ordering(expression: &Expr) -> Option<String> {
-    let Expr::Path(path) = expression else { return None };
+    let words = words(expression);
     // Other enums have variants with these names.
-    let owner = path.path.segments.iter().nth_back(1).map(|segment| segment.ident.to_string());
-    if owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) && owner != "Ordering") {
+    if words
+        .get(1)
+        .is_some_and(|owner| owner.starts_with(char::is_uppercase) && owner != "Ordering")
+    {
         return None;
     }
-    let word = last_word(expression).map(|word| word.replace(BEFORE_FENCE, "Relaxed"));
+    let word = words.first().map(|word| word.replace(BEFORE_FENCE, "Relaxed"));
     word.filter(|word| word == "Relaxed" || STRONG.contains(&word.as_str()))
 }
 
@@ -121,7 +124,7 @@ impl<'ast> Visit<'ast> for Finder {
             Expr::Call(call) => {
                 self.visit_expr(&call.func);
                 self.add_call(
-                    &last_word(&call.func).unwrap_or_default(),
+                    words(&call.func).first().map_or("", String::as_str),
                     call.func.span(),
                     &call.args,
                 );

@@ -1,8 +1,8 @@
 //! The events that only a front end knows of, and what tools ask of the runtime.
 
 use crate::events::{Caller, Endpoint, Event, ThreadView, Wait, Work, is_observed};
+pub use crate::region::end_threads;
 use crate::region::{Member, ThreadRecord};
-pub use crate::region::{end_threads, view};
 
 /// Gives `report` the view of the member's thread, if the runtime is observed.
 #[inline(always)]
@@ -38,5 +38,5 @@ pub fn taskloop(member: &Member, endpoint: Endpoint, iterations: u64) {
 /// Notes where the running task has called the runtime from, for the events that follow.
 #[inline]
 pub fn note_caller(thread: &ThreadRecord, caller: Caller) {
-    view(thread).task.get().inspect(|task| task.caller.set(caller));
+    thread.view().task.get().inspect(|task| task.caller.set(caller));
 }

@@ -3,7 +3,7 @@
 use core::ffi::c_void;
 
 use super::observe::with;
-use crate::events::{Endpoint, Event, RegionView, ThreadView, Wait, Work, is_observed};
+use crate::events::{Endpoint, Event, RegionKind, RegionView, ThreadView, Wait, Work, is_observed};
 use crate::native_thread::stack_pointer;
 use crate::region::{self, Member, Region, ThreadRecord};
 
@@ -31,18 +31,32 @@ pub unsafe fn run(member: &'static Member, region: &Region) -> u32 {
 /// As for [`run`]. The caller does its own share and then calls [`end`].
 #[inline(always)]
 pub unsafe fn begin(member: &'static Member, region: &Region) -> &'static Member {
+    // SAFETY: the conditions are the same.
+    unsafe { begin_as(member, region, RegionKind::Parallel) }
+}
+
+/// # Safety
+///
+/// As for [`begin`].
+#[inline(always)]
+pub(super) unsafe fn begin_as(
+    member: &'static Member,
+    region: &Region,
+    kind: RegionKind,
+) -> &'static Member {
     debug_assert!(member.thread().active() == member);
     if is_observed() {
-        report_region(member, region.code, region.threads, stack_pointer());
+        report_region(member, kind, region.code, region.threads, stack_pointer());
     }
     // SAFETY: the conditions are the same.
     unsafe { region::fork(member, region) }
 }
 
 #[inline(never)]
-fn report_region(member: &Member, code: usize, threads: u32, frame: usize) {
+fn report_region(member: &Member, kind: RegionKind, code: usize, threads: u32, frame: usize) {
     let (thread, view) = (member.view(), &member.views.begun);
     view.prepare(thread, code, if threads == 0 { member.controls().task.threads } else { threads });
+    view.kind.set(kind);
     view.exit_frame.set(if code == 0 { thread.caller().frame } else { frame });
     thread.raise(&Event::Region(Endpoint::Begin, view));
 }

@@ -14,4 +14,4 @@ pub use kinds::{Construct, Endpoint, Mutex, Outcome, Step, Wait, Work};
 pub use switch::{IS_OBSERVED, Needs, Tool, expect_no_tool, is_observed, need, needs, offer};
 pub(crate) use switch::{attach, detach, internally, tell};
 pub(crate) use views::Optional;
-pub use views::{Caller, RegionView, TaskView, ThreadView, Traits};
+pub use views::{Caller, RegionKind, RegionView, TaskView, ThreadView, Traits};

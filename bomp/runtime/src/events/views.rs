@@ -147,8 +147,20 @@ pub struct RegionView {
     pub outer: Cell<Option<&'static TaskView>>,
     /// Its threads or teams: as it begins, those that are asked for.
     pub size: Cell<u32>,
-    /// Whether it is a league.
-    pub is_league: Cell<bool>,
+    /// What it stands for.
+    pub kind: Cell<RegionKind>,
+}
+
+/// What a [`RegionView`] stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum RegionKind {
+    /// A parallel region, or an implied one.
+    #[default]
+    Parallel,
+    /// A league.
+    League,
+    /// The runtime's own region, whose threads run the teams of a league side by side.
+    Internal,
 }
 
 impl RegionView {
@@ -160,6 +172,7 @@ impl RegionView {
         self.address.set(thread.caller().address);
         self.outer.set(thread.task.get());
         self.size.set(size);
+        self.kind.set(RegionKind::Parallel);
     }
 }
 

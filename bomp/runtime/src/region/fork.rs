@@ -76,7 +76,7 @@ impl Work for Team {
         // SAFETY: the record lasts until the team is destroyed, which first ends this worker.
         unsafe { backend.set_tls(core::ptr::from_ref::<ThreadRecord>(thread).cast_mut().cast()) };
         if is_observed() {
-            thread.native.view.begin(false);
+            thread.view().begin(false);
         }
     }
 

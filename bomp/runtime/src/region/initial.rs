@@ -33,6 +33,7 @@ fn begin(team: &'static Team, thread: &'static ThreadRecord) -> &'static Member 
 /// caller's active member.
 pub(crate) fn run_initial(outer: &'static Member, body: &mut dyn FnMut(&'static Member)) {
     let team = reuse::serial_team(outer);
+    let was_outermost = outer.thread().is_outermost.replace(reuse::keeps_team_hot(outer));
     let primary = begin(team, outer.thread());
     primary.partition.set(outer.partition.get());
     body(primary);
@@ -40,6 +41,7 @@ pub(crate) fn run_initial(outer: &'static Member, body: &mut dyn FnMut(&'static 
     team.tasks.end_region();
     team.region.cancellation.take();
     team.recover();
+    outer.thread().is_outermost.set(was_outermost);
     outer.thread().activate(outer);
 }
 
@@ -100,6 +102,7 @@ impl InitialThreads {
         let team = or_abort(state, || Team::create(self.runtime, self.placement));
         let thread = &team.primary().own_thread;
         thread.is_initial.set(true);
+        thread.is_outermost.set(true);
         begin(team, thread);
         self.push(&self.teams, team);
         // SAFETY: the record stays until `detach` or `clear`, after which the pointer is not used.

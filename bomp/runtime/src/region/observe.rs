@@ -7,14 +7,8 @@ use crate::events::Endpoint::{Begin, End};
 use crate::events::{Caller, Event, RegionView, TaskView, ThreadView, Traits, Wait, Work};
 use crate::worksharing::Loop;
 
-/// The view of a thread of an observed runtime.
-#[inline]
-pub fn view(thread: &ThreadRecord) -> &ThreadView {
-    &thread.native.view
-}
-
 /// Makes `task` an implicit or initial task of `region`, and the running one.
-pub(crate) fn begin_implicit(
+pub(super) fn begin_implicit(
     thread: &ThreadView,
     (task, region): (&'static TaskView, &'static RegionView),
     traits: Traits,
@@ -26,7 +20,7 @@ pub(crate) fn begin_implicit(
     thread.raise(&Event::Implicit(Begin));
 }
 
-pub(crate) fn end_implicit(thread: &ThreadView) {
+pub(super) fn end_implicit(thread: &ThreadView) {
     thread.end_work();
     thread.raise(&Event::Implicit(End));
     thread.pop();
@@ -44,7 +38,7 @@ pub(super) fn begin_initial_thread(member: &'static Member) {
 /// For the same, when it is outside all regions. Its views stay, as it may go on.
 #[cold]
 pub(crate) fn end_initial_thread(thread: &ThreadRecord) {
-    let view = &thread.native.view;
+    let view = thread.view();
     view.end_work();
     view.raise(&Event::Implicit(End));
     view.raise(&Event::Thread(End));

@@ -19,8 +19,8 @@ pub(super) fn serial_team(member: &Member) -> &'static Team {
 }
 
 #[inline]
-fn keeps_team_hot(member: &Member) -> bool {
-    member.position().active_level == 0 && member.thread().is_initial.get()
+pub(super) fn keeps_team_hot(member: &Member) -> bool {
+    member.position().active_level == 0 && member.thread().is_outermost.get()
 }
 
 /// Finds a team of two or more, and of `wanted` threads if it can, and locks its pool.

@@ -42,6 +42,8 @@ pub struct ThreadRecord {
     pub(crate) native: NativeThread,
     /// Whether the runtime did not start the thread.
     pub(super) is_initial: Cell<bool>,
+    /// Whether it is such a thread, and is in no `target` region or league inside a team of several.
+    pub(super) is_outermost: Cell<bool>,
     /// Whether a `fork` left behind the threads that its tasks outside any region were waiting for.
     pub(super) has_lost_events: Cell<bool>,
     /// Its number among all the runtime's threads, once it has been asked for.
@@ -64,6 +66,12 @@ impl ThreadRecord {
     pub fn active(&self) -> &'static Member {
         // SAFETY: it is the member that has this record, or one of a team that this thread keeps.
         unsafe { self.active.get().as_ref() }
+    }
+
+    /// What a tool sees of the thread. The runtime is observed.
+    #[inline(always)]
+    pub fn view(&self) -> &ThreadView {
+        &self.native.view
     }
 
     /// Makes a member this thread's, and the active one.
@@ -146,6 +154,7 @@ impl Member {
                 active: Cell::new(address),
                 native: NativeThread::default(),
                 is_initial: Cell::new(false),
+                is_outermost: Cell::new(false),
                 has_lost_events: Cell::new(false),
                 number: Cell::new(None),
                 hot: Cell::new(None),
@@ -175,7 +184,7 @@ impl Member {
     /// What a tool sees of its thread. The runtime is observed.
     #[inline(always)]
     pub(crate) fn view(&self) -> &'static ThreadView {
-        &self.thread().native.view
+        self.thread().view()
     }
 
     /// A front end's own record for this member. It is dropped with the team.

@@ -6,7 +6,8 @@ use core::ptr;
 
 use bomp::__private::events::Endpoint::{self, Begin, End};
 use bomp::__private::events::{
-    Construct, Event, Mutex, Outcome, RegionView, Step, TaskView, ThreadView, Traits, Wait, Work,
+    Construct, Event, Mutex, Outcome, RegionKind, RegionView, Step, TaskView, ThreadView, Traits,
+    Wait, Work,
 };
 use bomp::__private::{Access, Declared, Dependences, or_abort, runtime};
 
@@ -40,7 +41,11 @@ pub(super) fn handle(thread: Option<&ThreadView>, event: &Event<'_>) {
 
 fn in_task(thread: &ThreadView, view: &TaskView, event: &Event<'_>) {
     let (region, own, caller) = (region_data(view), data(view), view.caller.get().address);
+    let is_internal = |region: &RegionView| region.kind.get() == RegionKind::Internal;
     match *event {
+        // The specification has nothing between a league and its initial tasks.
+        _ if view.region.get().is_some_and(is_internal) => {}
+        Event::Region(_, inner) if is_internal(inner) => {}
         Event::Region(endpoint, inner) => parallel(view, endpoint, inner),
         Event::Implicit(endpoint) => implicit(view, endpoint),
         Event::Create(child, list) => create(view, child, list),
@@ -100,7 +105,8 @@ fn in_task(thread: &ThreadView, view: &TaskView, event: &Event<'_>) {
 
 fn parallel(view: &TaskView, endpoint: Endpoint, region: &RegionView) {
     let invoker = if region.code.get() == 0 { 1 } else { 2 };
-    let flags = invoker | if region.is_league.get() { 1 << 30 } else { c_int::MIN };
+    let flags =
+        invoker | if region.kind.get() == RegionKind::League { 1 << 30 } else { c_int::MIN };
     let (word, address) = (region.word.as_ptr(), region.address.get());
     if endpoint == Begin {
         task::enter(view);

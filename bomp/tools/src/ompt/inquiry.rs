@@ -6,8 +6,7 @@ use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ptr;
 
 use bomp::__private::events::{Needs, TaskView, ThreadView, Traits, need};
-use bomp::__private::observe::view;
-use bomp::__private::{Member, attached_thread, routines, runtime};
+use bomp::__private::{Member, ThreadRecord, attached_thread, routines, runtime};
 use bomp::backend::__private::sync::{AtomicBool, AtomicU32, Relaxed};
 
 use super::callbacks::{self, Frame, Word};
@@ -65,7 +64,7 @@ fn member() -> Option<&'static Member> {
 }
 
 fn thread() -> Option<&'static ThreadView> {
-    member().map(|member| view(member.thread()))
+    member().map(|member| member.thread().view())
 }
 
 /// The running task, and then each that was suspended for the one before.
@@ -172,7 +171,7 @@ pub(super) extern "C" fn get_task_memory(
 
 pub(super) extern "C" fn get_unique_id() -> u64 {
     static OF_OTHER_THREADS: AtomicU32 = AtomicU32::new(1);
-    let Some(thread) = attached_thread().map(view) else {
+    let Some(thread) = attached_thread().map(ThreadRecord::view) else {
         return OF_OTHER_THREADS.fetch_add(1, Relaxed).into();
     };
     thread.words[2].set(thread.words[2].get() + 1);

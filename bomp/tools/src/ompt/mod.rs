@@ -12,7 +12,7 @@ use core::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use core::ptr::{self, NonNull};
 
 use bomp::__private::events::{Event, Needs, ThreadView, need};
-use bomp::__private::observe::{end_threads, view};
+use bomp::__private::observe::end_threads;
 use bomp::__private::{attached_thread, runtime, warn};
 use bomp::backend::__private::Once;
 use bomp::backend::__private::sync::Relaxed;
@@ -144,7 +144,7 @@ fn finalize_now(tool: &Tool) {
 pub fn control(command: c_int, modifier: c_int, argument: *mut c_void) -> c_int {
     let running = attached_thread()
         .filter(|_| IS_ACTIVE.load(Relaxed))
-        .and_then(|thread| view(thread).task.get());
+        .and_then(|thread| thread.view().task.get());
     let Some(running) = running else { return -2 };
     let Some(callback) = callbacks::control_tool() else { return -1 };
     task::enter(running);

@@ -8,10 +8,9 @@ mod recorder;
 
 use core::ptr::{self, NonNull};
 
-use bomp::__private::attached_thread;
 use bomp::__private::events::Endpoint::{Begin, End};
-use bomp::__private::events::{Event, Mutex, Step, ThreadView, Traits, Wait, Work};
-use bomp::__private::observe::view;
+use bomp::__private::events::{Event, Mutex, RegionKind, Step, ThreadView, Traits, Wait, Work};
+use bomp::__private::{ThreadRecord, attached_thread};
 use bomp::backend::__private::sync::{AtomicBool, Relaxed};
 use bomp::backend::{Backend, State};
 use format::Kind;
@@ -43,8 +42,9 @@ pub(crate) fn prepare(state: &State) {
 /// It never waits, so a kernel may call it as it handles a crash. Threads go on recording.
 pub fn flush() {
     let Some(state) = bomp::state().filter(|_| IS_ON.load(Relaxed)) else { return };
-    if let Some((thread, recorder)) =
-        attached_thread().map(view).and_then(|thread| Some((thread, recorder_of(thread)?)))
+    if let Some((thread, recorder)) = attached_thread()
+        .map(ThreadRecord::view)
+        .and_then(|thread| Some((thread, recorder_of(thread)?)))
     {
         recorder.record(Kind::Thread, 0, thread.is_initial.get().into());
     }
@@ -113,7 +113,7 @@ fn record(recorder: &Recorder, thread: &ThreadView, event: &Event<'_>) {
         return;
     };
     match *event {
-        Event::Region(_, region) if region.is_league.get() => {}
+        Event::Region(_, region) if region.kind.get() == RegionKind::League => {}
         Event::Region(Begin, region) => {
             let code =
                 if region.code.get() == 0 { region.address.get() } else { region.code.get() };
