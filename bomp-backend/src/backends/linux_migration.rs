@@ -144,9 +144,13 @@ impl Birth {
     const CLAIMED: u32 = 1;
     const MOVED: u32 = 2;
 
-    /// For the creator, just before it starts the thread.
-    pub(crate) fn new() -> Self {
-        Self { creators_processor: processor(), state: AtomicU32::new(Self::UNCLAIMED) }
+    /// For the creator, just before it starts the thread. A `hint` of processor zero is for a team that has
+    /// gone round them all, so that thread may stay: otherwise the creator would keep a processor to itself.
+    pub(crate) fn new(hint: u32) -> Self {
+        Self {
+            creators_processor: processor().filter(|_| hint != 0),
+            state: AtomicU32::new(Self::UNCLAIMED),
+        }
     }
 
     /// For the creator, just afterwards.

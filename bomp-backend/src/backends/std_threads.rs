@@ -100,7 +100,7 @@ unsafe impl Backend for Std {
         entry: Entry,
         argument: *mut c_void,
         stack_size: usize,
-        _processor: u32,
+        #[allow(unused_variables, reason = "only Linux has a use for it")] processor: u32,
     ) -> Result<ThreadId, Refusal> {
         /// As much as a main thread usually has, since it runs the same code.
         const DEFAULT_STACK: usize = 8 << 20;
@@ -110,7 +110,7 @@ unsafe impl Backend for Std {
         let address = argument.expose_provenance();
         #[cfg(all(target_os = "linux", not(miri)))]
         let [birth, own_birth] = {
-            let birth = std::sync::Arc::new(Birth::new());
+            let birth = std::sync::Arc::new(Birth::new(processor));
             [birth.clone(), birth]
         };
         let main = move || {

@@ -56,10 +56,10 @@ unsafe impl Backend for Linux {
         entry: Entry,
         argument: *mut c_void,
         stack_size: usize,
-        _processor: u32,
+        processor: u32,
     ) -> Result<ThreadId, Refusal> {
         // SAFETY: `create` requires what this method does.
-        unsafe { thread::create(entry, argument, stack_size) }
+        unsafe { thread::create(entry, argument, stack_size, processor) }
     }
 
     fn sleep(&self) -> Sleep<'_> {

@@ -57,6 +57,7 @@ pub(super) unsafe fn create(
     entry: Entry,
     argument: *mut c_void,
     stack: usize,
+    hint: u32,
 ) -> Result<ThreadId, Refusal> {
     let extra = elf_tls::static_size() + OVERHEAD;
     let mut attributes = MaybeUninit::uninit();
@@ -71,7 +72,7 @@ pub(super) unsafe fn create(
         record.write(Record {
             entry,
             argument,
-            birth: Birth::new(),
+            birth: Birth::new(hint),
             handle: MaybeUninit::uninit(),
         });
         libc::pthread_attr_init(attributes);
