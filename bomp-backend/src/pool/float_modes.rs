@@ -14,10 +14,10 @@ impl FloatModes {
         Self(read())
     }
 
-    /// Makes these the calling thread's.
+    /// Makes these the calling thread's, in place of those that it has.
     #[inline(always)]
-    pub(super) fn adopt(self) {
-        if read() != self.0 {
+    pub(super) fn replace(self, present: Self) {
+        if present != self {
             write(self.0);
         }
     }

@@ -21,7 +21,8 @@ use core::ops::Range;
 use core::ptr::{self, NonNull};
 use core::time::Duration;
 
-use super::rounds::{Command, Message, Occupant, Reason, Rounds, Slot, Stage};
+use super::float_modes::FloatModes;
+use super::rounds::{Command, Message, Occupant, Place, Reason, Rounds, Slot, Stage};
 use crate::sync::atomic::{CachePadded, Cell, Relaxed, spin_loop, update};
 use crate::sync::{Lock, Spinner};
 use crate::{Kind, Refusal, State, TeamId, Teams};
@@ -220,9 +221,10 @@ impl<W: Work> RawPool<W> {
     /// The caller started it.
     #[inline]
     pub unsafe fn join(&self) {
-        let (command, own) = (self.guarded.command.get(), self.rounds.slot(0));
-        if !self.rounds.gather(own, command, Stage::Share) || self.rounds.has_request(command) {
-            self.run_epilogue(own, command);
+        let command = self.guarded.command.get();
+        let place = self.rounds.place(0, command);
+        if !self.rounds.gather(place, command, Stage::Share) || self.rounds.has_request(command) {
+            self.run_epilogue(0, command);
             self.rounds.clear_request();
         }
         if self.guarded.backend_team.get().is_some() {
@@ -259,10 +261,10 @@ impl<W: Work> RawPool<W> {
     }
 
     #[inline(never)]
-    fn run_epilogue(&self, own: &Slot, command: Command) {
-        // SAFETY: `own` is the calling thread's slot.
-        unsafe { self.work().epilogue(own.index) };
-        self.rounds.gather(own, command, Stage::Epilogue);
+    fn run_epilogue(&self, index: u32, command: Command) {
+        // SAFETY: that is the calling thread's slot.
+        unsafe { self.work().epilogue(index) };
+        self.rounds.gather(self.rounds.place(index, command), command, Stage::Epilogue);
     }
 
     /// Gets threads until there are `size`. `first_processor` is the primary thread's.
@@ -457,36 +459,45 @@ impl<W: Work> RawPool<W> {
 
     /// Goes through the states that `rounds` lists, until the worker is told to end or retires.
     fn worker_loop(&self, own: &Slot, may_retire: bool) {
-        let rounds = &self.rounds;
+        let (rounds, index) = (&self.rounds, own.index);
         let (mut command, mut may_get_request) = (Command::NONE, false);
+        let mut known: Option<Place<'_>> = None;
         loop {
-            let mut next = command;
-            let mut ready = || {
-                next = own.command();
-                next != command || may_get_request && rounds.has_request(command)
+            // Reading them is slow, and no region waits for it here.
+            let float_modes = FloatModes::current();
+            let poll = move || {
+                let next = own.command();
+                (next != command || may_get_request && rounds.has_request(command)).then_some(next)
             };
-            let mut spinner = Spinner::of_member(self.state(), command.size(), own.index);
-            while !ready() {
-                if !spinner.spin() && !self.sleep_until(own, command, may_retire, &mut ready) {
+            let mut spinner = Spinner::of_member(self.state(), command.size(), index);
+            let next = loop {
+                if let Some(next) = poll() {
+                    break next;
+                }
+                if !spinner.spin()
+                    && !self.sleep_until(own, command, may_retire, &mut move || poll().is_some())
+                {
                     return;
                 }
-            }
+            };
             if next == Command::EXIT {
                 return;
             }
+            let place = known.filter(|_| next.size() == command.size());
+            let place = *known.insert(place.unwrap_or_else(|| rounds.place(index, next)));
             if next != command {
                 command = next;
-                let message = rounds.accept(own, command);
+                let message = rounds.accept(place, command, float_modes);
                 // SAFETY: this is the slot's thread, and the message came with the command.
-                unsafe { self.work().run(own.index, command.size(), message) };
-                if !rounds.has_request(command) && rounds.gather(own, command, Stage::Share) {
-                    rounds.report(own, command, Stage::Share);
+                unsafe { self.work().run(index, command.size(), message) };
+                if !rounds.has_request(command) && rounds.gather(place, command, Stage::Share) {
+                    rounds.report(place, command, Stage::Share);
                     may_get_request = true;
                     continue;
                 }
             }
-            self.run_epilogue(own, command);
-            rounds.report(own, command, Stage::Epilogue);
+            self.run_epilogue(index, command);
+            rounds.report(place, command, Stage::Epilogue);
             may_get_request = false;
         }
     }

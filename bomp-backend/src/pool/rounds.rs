@@ -134,6 +134,14 @@ impl Slot {
     }
 }
 
+/// A thread's place in the tree of a round. A worker keeps it for as long as its teams have one size.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub(super) own: &'a Slot,
+    parent: &'a Slot,
+    node: Node,
+}
+
 /// The slots of one pool, and its request for an epilogue.
 pub(super) struct Rounds {
     state: NonNull<State>,
@@ -204,9 +212,16 @@ impl Rounds {
         Node::root(command.size(), self.state().processors()).find(index)
     }
 
+    /// Slots stay until every worker has exited, so the result does too.
     #[inline]
-    fn children(&self, index: u32, command: Command) -> impl Iterator<Item = &Slot> + Clone {
-        self.find(index, command).1.children().map(|child| self.slot(child))
+    pub(super) fn place(&self, index: u32, command: Command) -> Place<'_> {
+        let (parent, node) = self.find(index, command);
+        Place { own: self.slot(index), parent: self.slot(parent.index()), node }
+    }
+
+    #[inline]
+    fn children(&self, place: Place<'_>) -> impl Iterator<Item = &Slot> + Clone {
+        place.node.children().map(|child| self.slot(child))
     }
 
     /// Puts a thread to sleep unless `ready`, given its last command. It may wake early.
@@ -255,22 +270,24 @@ impl Rounds {
     #[inline]
     pub(super) fn start(&self, command: Command, message: Message) {
         debug_assert!(!self.has_any_request(), "a request outlasted its round");
-        self.release(0, command, message, FloatModes::current());
+        self.release(self.place(0, command), command, message, FloatModes::current());
     }
 
-    /// Passes on the command that a worker has been given, and returns its message.
+    /// Passes on the command that a worker has been given, and returns its message. `present` are the
+    /// worker's own modes.
     #[inline]
-    pub(super) fn accept(&self, own: &Slot, command: Command) -> Message {
+    pub(super) fn accept(&self, place: Place<'_>, command: Command, present: FloatModes) -> Message {
+        let own = place.own;
         debug_assert!((1..command.size()).contains(&own.index));
         let (message, float_modes) = (own.message.get(), own.float_modes.get());
-        self.release(own.index, command, message, float_modes);
-        float_modes.adopt();
+        self.release(place, command, message, float_modes);
+        float_modes.replace(present);
         message
     }
 
     #[inline]
-    fn release(&self, index: u32, command: Command, message: Message, float_modes: FloatModes) {
-        let children = self.children(index, command);
+    fn release(&self, place: Place<'_>, command: Command, message: Message, float_modes: FloatModes) {
+        let children = self.children(place);
         for child in children.clone() {
             update(&child.message, message);
             update(&child.float_modes, float_modes);
@@ -283,7 +300,7 @@ impl Rounds {
             child.parker.unpark(self.state());
         }
         if let Some(gang) = self.gang {
-            gang.synchronize(index, command.size());
+            gang.synchronize(place.node.index(), command.size());
         }
     }
 
@@ -323,30 +340,33 @@ impl Rounds {
 
     /// Whether every worker has made its first report, with no request.
     pub(super) fn is_complete(&self, command: Command) -> bool {
-        self.children(0, command).all(|child| self.has_reported(child, command, Stage::Share))
+        self.children(self.place(0, command)).all(|child| self.has_reported(child, command, Stage::Share))
             && !self.has_any_request()
     }
 
     /// Waits for the children's reports. A first gather returns false at a request instead.
     #[inline]
-    pub(super) fn gather(&self, own: &Slot, command: Command, stage: Stage) -> bool {
-        self.children(own.index, command).all(|child| {
-            let reported = || self.has_reported(child, command, stage);
-            let mut ready = || reported() || stage == Stage::Share && self.has_request(command);
+    pub(super) fn gather(&self, place: Place<'_>, command: Command, stage: Stage) -> bool {
+        let own = place.own;
+        self.children(place).all(|child| {
+            let reported = move || self.has_reported(child, command, stage);
+            let is_requested = move || stage == Stage::Share && self.has_request(command);
             let mut spinner = Spinner::of_member(self.state(), command.size(), own.index);
-            while !ready() {
+            while !reported() {
+                if is_requested() {
+                    return false;
+                }
                 if !spinner.spin() {
+                    let mut ready = move || reported() || is_requested();
                     self.park(own, command, Reason::Waiting, None, &mut ready);
                 }
             }
-            reported()
+            true
         })
     }
 
     #[inline]
-    pub(super) fn report(&self, own: &Slot, command: Command, stage: Stage) {
-        // Slots stay until every worker has exited, so the parent's is there even after the report.
-        let parent = self.slot(self.find(own.index, command).0.index());
+    pub(super) fn report(&self, Place { own, parent, .. }: Place<'_>, command: Command, stage: Stage) {
         // Pairs with the load in `has_reported`.
         own.report.swap(command.report(stage), SeqCst);
         fence_after_update();

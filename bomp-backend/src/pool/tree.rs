@@ -31,7 +31,7 @@ impl Node {
     /// switches, while few threads can contend for a line at once.
     #[inline]
     pub fn root(size: u32, processors: u32) -> Self {
-        let is_flat = size > processors && processors <= 8;
+        let is_flat = size <= ARITY + 1 || size > processors && processors <= 8;
         if is_flat { Self { index: 0, end: size, stride: 1 } } else { Self::spanning(0, size) }
     }
 

@@ -5,8 +5,6 @@
 use core::ffi::{c_int, c_void};
 
 use bomp_gomp as _;
-// On a microcontroller it would cost a program from GCC flash, as fewer functions are then inlined.
-#[cfg(target_pointer_width = "64")]
 use bomp_kmp as _;
 
 mod failure;
