@@ -1,5 +1,5 @@
 /* What one construct costs on whichever runtime is loaded. Each checks its result. The floors do
- * the least that the hardware allows, on two threads of the same runtime.
+ * the same with bare atomics or none, on two threads of the same runtime.
  *
  * A process measures one row, with no warm-up, and prints elapsed and processor nanoseconds. */
 #define _GNU_SOURCE
@@ -287,6 +287,30 @@ static void floor_barrier(long n) {
     expect_count(2 * n);
 }
 
+static void floor_body(long n) {
+#pragma omp parallel firstprivate(n)
+    for (long i = 0; i < n; i++)
+        work();
+    expect_count(n * threads);
+}
+
+static void floor_lock(long n) {
+#pragma omp parallel firstprivate(n)
+    {
+        int own = 0;
+        KEEP(&own);
+        for (long i = 0; i < n; i++) {
+            require(!__atomic_exchange_n(&own, 1, __ATOMIC_ACQUIRE), "the lock");
+            work();
+            __atomic_store_n(&own, 0, __ATOMIC_RELEASE);
+        }
+    }
+    expect_count(n * threads);
+}
+
+/* Each thread's half of the short loop, with no claim and no barrier. */
+static void floor_short_loop(long n) { floor_body(32 * n); }
+
 static void spin_for(double time) {
     for (double end = now() + time; now() < end;) {
     }
@@ -389,12 +413,14 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(long);
-    } constructs[] = {ROW(region),           ROW(reduction),    ROW(barrier),  ROW(single),
-                      ROW(critical),         ROW(lock),         ROW(ordered),  ROW(hand_over),
-                      ROW(dynamic),          ROW(guided),       ROW(producer), ROW(undeferred),
-                      ROW(taskwait),         ROW(read_clock),   ROW(tree),     ROW(uneven_tree),
-                      ROW(depend),           ROW(taskloop),     ROW(crowded),  ROW(floor_hand_over),
-                      ROW(floor_round_trip), ROW(floor_barrier)};
+    } constructs[] = {
+        ROW(region),           ROW(reduction),     ROW(barrier),    ROW(single),
+        ROW(critical),         ROW(lock),          ROW(ordered),    ROW(hand_over),
+        ROW(dynamic),          ROW(guided),        ROW(producer),   ROW(undeferred),
+        ROW(taskwait),         ROW(read_clock),    ROW(tree),       ROW(uneven_tree),
+        ROW(depend),           ROW(taskloop),      ROW(crowded),    ROW(floor_hand_over),
+        ROW(floor_round_trip), ROW(floor_barrier), ROW(floor_body), ROW(floor_lock),
+        ROW(floor_short_loop)};
     const char *name = argc == 2 ? argv[1] : "";
     if (!strncmp(name, "hog_", 4))
         return hog(atoi(name + 4)), 0;

@@ -23,7 +23,7 @@ use core::time::Duration;
 
 use super::float_modes::FloatModes;
 use super::rounds::{Command, Message, Occupant, Place, Reason, Rounds, Slot, Stage};
-use crate::sync::atomic::{CachePadded, Cell, Relaxed, spin_loop, update};
+use crate::sync::atomic::{CachePadded, Cell, Relaxed, hold_off, spin_loop, update};
 use crate::sync::{Lock, Spinner};
 use crate::{Kind, Refusal, State, TeamId, Teams};
 
@@ -470,6 +470,8 @@ impl<W: Work> RawPool<W> {
                 (next != command || may_get_request && rounds.has_request(command)).then_some(next)
             };
             let mut spinner = Spinner::of_member(self.state(), command.size(), index);
+            // The parent has also to end one round and begin the next.
+            hold_off(3);
             let next = loop {
                 if let Some(next) = poll() {
                     break next;

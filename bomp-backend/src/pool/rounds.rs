@@ -276,7 +276,12 @@ impl Rounds {
     /// Passes on the command that a worker has been given, and returns its message. `present` are the
     /// worker's own modes.
     #[inline]
-    pub(super) fn accept(&self, place: Place<'_>, command: Command, present: FloatModes) -> Message {
+    pub(super) fn accept(
+        &self,
+        place: Place<'_>,
+        command: Command,
+        present: FloatModes,
+    ) -> Message {
         let own = place.own;
         debug_assert!((1..command.size()).contains(&own.index));
         let (message, float_modes) = (own.message.get(), own.float_modes.get());
@@ -286,7 +291,13 @@ impl Rounds {
     }
 
     #[inline]
-    fn release(&self, place: Place<'_>, command: Command, message: Message, float_modes: FloatModes) {
+    fn release(
+        &self,
+        place: Place<'_>,
+        command: Command,
+        message: Message,
+        float_modes: FloatModes,
+    ) {
         let children = self.children(place);
         for child in children.clone() {
             update(&child.message, message);
@@ -340,7 +351,8 @@ impl Rounds {
 
     /// Whether every worker has made its first report, with no request.
     pub(super) fn is_complete(&self, command: Command) -> bool {
-        self.children(self.place(0, command)).all(|child| self.has_reported(child, command, Stage::Share))
+        self.children(self.place(0, command))
+            .all(|child| self.has_reported(child, command, Stage::Share))
             && !self.has_any_request()
     }
 
@@ -366,7 +378,12 @@ impl Rounds {
     }
 
     #[inline]
-    pub(super) fn report(&self, Place { own, parent, .. }: Place<'_>, command: Command, stage: Stage) {
+    pub(super) fn report(
+        &self,
+        Place { own, parent, .. }: Place<'_>,
+        command: Command,
+        stage: Stage,
+    ) {
         // Pairs with the load in `has_reported`.
         own.report.swap(command.report(stage), SeqCst);
         fence_after_update();

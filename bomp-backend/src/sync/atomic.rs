@@ -65,6 +65,17 @@ pub fn update<T: Copy + PartialEq>(cell: &Cell<T>, value: T) {
     }
 }
 
+/// Passes so many moments before the first look at a line that the caller has just written.
+///
+/// No answer can come before the line has gone to the other thread. A look while it is there would take it
+/// away before that thread has written, and so cost two more transfers.
+#[inline(always)]
+pub fn hold_off(moments: u32) {
+    if cfg!(all(target_pointer_width = "64", not(loom))) {
+        (0..moments).for_each(|_| spin_loop());
+    }
+}
+
 /// Starts to fetch the line at any address, valid or not.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {

@@ -17,8 +17,7 @@
 //! What a member does while it waits is up to the caller. It must not hold up a release with work
 //! that was begun after the barrier.
 
-use bomp_backend::__private::Node;
-use bomp_backend::__private::sync::{Acquire, AtomicU32, Cell, Relaxed, SeqCst};
+use bomp_backend::__private::sync::{Acquire, AtomicU32, Cell, Relaxed, SeqCst, hold_off};
 
 use crate::members::Members;
 use crate::sleepers::Sleepers;
@@ -51,10 +50,8 @@ pub(crate) trait Idle {
 struct Place<'team> {
     size: u32,
     children: u32,
-    node: Node,
     own: &'team Counters,
-    /// Its parent, or the root itself, and that one's counters.
-    host: Node,
+    /// Those of its parent, or of the root itself.
     hosts: &'team Counters,
 }
 
@@ -110,7 +107,7 @@ impl<'team> Barrier<'team> {
         let (host, node) = root.find(self.index);
         let hosts = if root.is_flat() { self.flat } else { self.counters.member(host.index()) };
         let (own, children) = (self.counters.member(self.index), node.children().count() as u32);
-        let place = Place { size, children, node, own, host, hosts };
+        let place = Place { size, children, own, hosts };
         self.place.set(Some(place));
         place
     }
@@ -119,8 +116,7 @@ impl<'team> Barrier<'team> {
     #[inline]
     pub(crate) fn wait(&self, kind: Kind, size: u32, idle: &impl Idle) -> bool {
         let known = self.place.get().filter(|place| place.size == size);
-        let Place { children, node, own, host, hosts, .. } =
-            known.unwrap_or_else(|| self.locate(size));
+        let Place { children, own, hosts, .. } = known.unwrap_or_else(|| self.locate(size));
         let (own, counter) = (&own.0[kind as usize], &hosts.0[kind as usize]);
         let wait = |counter: &AtomicU32, mask: u32, wanted: u32| {
             // Pairs with the additions below.
@@ -135,30 +131,39 @@ impl<'team> Barrier<'team> {
         let step = if self.index == 0 { CARRY - children } else { 1 };
         let before = counter.fetch_add(step, SeqCst);
         let is_last = before.wrapping_add(step) & ARRIVALS == 0;
-        debug_assert!(
-            host.index() == 0 || !is_last,
-            "only the root's counter carries on an arrival"
-        );
         if self.sleepers.any() {
-            if is_last || host.index() != 0 {
-                self.sleepers.wake(host.index());
-            }
-            if is_last {
-                self.sleepers.wake_children(host);
-            }
+            self.wake_after_arrival(is_last);
         }
-        if !is_last && !wait(counter, !ARRIVALS, (before & !ARRIVALS).wrapping_add(CARRY)) {
-            return false;
+        if !is_last {
+            hold_off(2);
+            if !wait(counter, !ARRIVALS, (before & !ARRIVALS).wrapping_add(CARRY)) {
+                return false;
+            }
         }
 
         if is_inner {
             let arrived = own.fetch_add(CARRY - children, SeqCst) & ARRIVALS;
             debug_assert!(arrived == children, "no child comes again before it is released");
             if self.sleepers.any() {
-                self.sleepers.wake_children(node);
+                self.sleepers.wake_children(self.sleepers.root().find(self.index).1);
             }
         }
         true
+    }
+
+    #[cold]
+    fn wake_after_arrival(&self, is_last: bool) {
+        let (host, _) = self.sleepers.root().find(self.index);
+        debug_assert!(
+            host.index() == 0 || !is_last,
+            "only the root's counter carries on an arrival"
+        );
+        if is_last || host.index() != 0 {
+            self.sleepers.wake(host.index());
+        }
+        if is_last {
+            self.sleepers.wake_children(host);
+        }
     }
 }
 

@@ -16,7 +16,7 @@ impl Worksharing<'_> {
         // A doacross loop has to find the chunk of any iteration quickly.
         let is_replaced = kind == ScheduleKind::Guided && order == Order::Doacross;
         let kind = if is_replaced { ScheduleKind::Dynamic } else { kind };
-        let plan = Plan::new(space, kind, chunk, self.size()).for_thread(self.index);
+        let plan = Plan::new(space, kind, chunk, self.size());
         if plan.method != Method::Static || order != Order::Monotonic {
             self.next_slot();
         }
@@ -24,6 +24,7 @@ impl Worksharing<'_> {
         self.held.set(None);
         self.order.set(order);
         self.plan.set(plan);
+        self.progress.set(plan.start_of(self.index));
         self.is_dynamic.set(plan.method == Method::Dynamic && order == Order::Monotonic);
         if self.is_dynamic.get() {
             self.dynamic.start(&plan, self.size());
@@ -59,15 +60,16 @@ impl Worksharing<'_> {
 
     #[inline]
     fn claim_other(&self) -> Option<Chunk> {
-        let (order, mut plan) = (self.order.get(), self.plan.get());
+        let order = self.order.get();
         match (self.held.take(), order) {
             (Some(chunk), Order::Ordered) => self.pass_turn(chunk),
             (Some(chunk), _) => self.complete_doacross_chunk(chunk),
             (None, _) => {}
         }
+        let (plan, mut progress) = (self.plan.get(), self.progress.get());
         // The counter guards no data.
-        let next = plan.claim(|| self.cursor.slot().counter.fetch_add(1, Relaxed));
-        self.plan.set(plan);
+        let next = plan.claim(&mut progress, || self.cursor.slot().counter.fetch_add(1, Relaxed));
+        self.progress.set(progress);
         let (number, iterations) = next?;
         match order {
             Order::Monotonic => {}

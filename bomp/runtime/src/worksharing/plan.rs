@@ -124,7 +124,7 @@ pub(super) enum Method {
     Guided,
 }
 
-/// A loop cut into numbered chunks, and how far one thread has come.
+/// A loop cut into numbered chunks.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub(super) space: Space,
@@ -136,6 +136,11 @@ pub(super) struct Plan {
     longer: u32,
     /// The number of chunks; an upper bound, if guided.
     pub(super) chunks: usize,
+}
+
+/// How far one thread has come in a plan.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Progress {
     /// No chunk below this one can still go to the thread.
     next: usize,
     /// If guided: the first iteration of chunk `next`, which begins a run.
@@ -163,15 +168,15 @@ impl Plan {
                 let chunk = chunk.max(count / MOST_CHUNKS + 1);
                 (chunk, 0, divide_up(count, chunk))
             };
-        Self { space, method, threads, chunk, longer, chunks: chunks as usize, next: 0, reached: 0 }
+        Self { space, method, threads, chunk, longer, chunks: chunks as usize }
     }
 
     #[inline]
-    pub(super) fn for_thread(mut self, index: u32) -> Self {
-        if self.method == Method::Static {
-            self.next = index as usize;
+    pub(super) fn start_of(&self, thread: u32) -> Progress {
+        Progress {
+            next: if self.method == Method::Static { thread as usize } else { 0 },
+            reached: 0,
         }
-        self
     }
 
     /// The iterations of a chunk, unless the loop is guided.
@@ -193,42 +198,43 @@ impl Plan {
     /// The thread's next chunk and its iterations. `count_off` advances the team's counter.
     #[inline]
     pub(super) fn claim(
-        &mut self,
+        &self,
+        own: &mut Progress,
         count_off: impl FnOnce() -> usize,
     ) -> Option<(usize, Range<u64>)> {
-        if self.next >= self.chunks {
+        if own.next >= self.chunks {
             return None;
         }
-        let chunk = if self.method == Method::Static { self.next } else { count_off() };
+        let chunk = if self.method == Method::Static { own.next } else { count_off() };
         if self.method == Method::Guided {
-            return self.advance_to(chunk).map(|iterations| (chunk, iterations));
+            return self.advance_to(own, chunk).map(|iterations| (chunk, iterations));
         }
         let stride = if self.method == Method::Static { self.threads as usize } else { 1 };
-        self.next = chunk.saturating_add(stride);
+        own.next = chunk.saturating_add(stride);
         (chunk < self.chunks).then(|| (chunk, self.iterations(chunk)))
     }
 
     /// Guided chunks depend only on their number, so each thread follows the sequence itself. So that this
     /// takes no more steps in a large team, its chunks come in runs of one length, of an eighth of the team.
     #[inline]
-    fn advance_to(&mut self, chunk: usize) -> Option<Range<u64>> {
+    fn advance_to(&self, own: &mut Progress, chunk: usize) -> Option<Range<u64>> {
         let (run, count) = ((self.threads as usize / 8).max(1), self.space.count);
         loop {
-            let length = divide_up(count - self.reached, self.threads.into()).max(self.chunk);
-            let ahead = (chunk - self.next).min(run);
-            let start = self.reached.saturating_add(length.saturating_mul(ahead as u64));
+            let length = divide_up(count - own.reached, self.threads.into()).max(self.chunk);
+            let ahead = (chunk - own.next).min(run);
+            let start = own.reached.saturating_add(length.saturating_mul(ahead as u64));
             if start >= count {
-                self.next = self.chunks;
+                own.next = self.chunks;
                 return None;
             }
             if ahead < run {
                 let end = start + length.min(count - start);
                 if end == count {
-                    self.next = self.chunks;
+                    own.next = self.chunks;
                 }
                 return Some(start..end);
             }
-            (self.reached, self.next) = (start, self.next + run);
+            (own.reached, own.next) = (start, own.next + run);
         }
     }
 }
@@ -266,11 +272,11 @@ mod tests {
                     .flat_map(move |c| [1, 2, 3, 5, 16, 27].map(move |t| (count, c, t)))
             }) {
                 let plan = Plan::new(Space::up_to(count), kind, chunk, threads);
-                let mut plans: Vec<Plan> = (0..threads).map(|i| plan.for_thread(i)).collect();
+                let mut members = Vec::from_iter((0..threads).map(|i| plan.start_of(i)));
                 let (mut counter, mut seen) = (0.., Vec::new());
-                for turn in 0..(count as usize + 1) * plans.len() {
-                    let own = &mut plans[turn % threads as usize];
-                    if let Some((number, range)) = own.claim(|| counter.next().unwrap()) {
+                for turn in 0..(count as usize + 1) * members.len() {
+                    let own = &mut members[turn % threads as usize];
+                    if let Some((number, range)) = plan.claim(own, || counter.next().unwrap()) {
                         assert!(!range.is_empty());
                         assert!(
                             kind == Guided || range.clone().all(|i| plan.chunk_of(i) == number)

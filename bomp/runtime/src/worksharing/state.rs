@@ -8,7 +8,7 @@ use bomp_backend::__private::sync::{
 use bomp_backend::{ScheduleKind, State};
 
 use super::dynamic::Dynamic;
-use super::plan::{Method, Order, Plan, Space};
+use super::plan::{Method, Order, Plan, Progress, Space};
 use super::shared_memory::{MemoryList, SharedMemory};
 use super::slots::{Cursor, FirstSlots, Pages};
 use crate::members::Members;
@@ -73,6 +73,7 @@ pub(crate) struct Worksharing<'team> {
     /// `single` constructs met.
     pub(super) singles: Cell<u32>,
     pub(super) plan: Cell<Plan>,
+    pub(super) progress: Cell<Progress>,
     pub(super) order: Cell<Order>,
     /// Whether the loop is `dynamic`, and neither ordered nor doacross.
     pub(super) is_dynamic: Cell<bool>,
@@ -95,6 +96,7 @@ impl<'team> Worksharing<'team> {
             index,
             singles: Cell::new(0),
             plan: Cell::new(Plan::new(Space::up_to(0), ScheduleKind::Static, 0, 1)),
+            progress: Cell::default(),
             order: Cell::new(Order::Monotonic),
             is_dynamic: Cell::new(false),
             held: Cell::new(None),
