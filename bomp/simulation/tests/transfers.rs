@@ -146,7 +146,7 @@ enum Growth {
     Logarithmic,
     /// Only the second.
     Linear,
-    /// Before each sleep a thread reads a word for every 16 threads, so transfers grow somewhat faster.
+    /// Before each sleep a thread looks at every deque that has tasks, so transfers grow somewhat faster.
     NearlyLinear,
 }
 
@@ -189,16 +189,18 @@ fn paths_grow_as_the_logarithm_of_the_team_and_transfers_linearly() {
             });
             println!("| {name} | {} |", cells.join(" | "));
         }
-        for ((name, .., growth), [_, small, _, large]) in ROWS.iter().zip(&rows) {
+        for ((name, .., growth), [_, small, middle, large]) in ROWS.iter().zip(&rows) {
             assert!(small.transfers > 0.0, "no access was seen: this needs `--cfg simulation`");
             // From 16 threads to 256 the logarithm doubles, and a square would be 16 times as much for each.
             let for_each = large.transfers / small.transfers / 16.0;
+            // A team of 16 is one group, which has no other to look at.
+            let beyond_one_group = large.transfers / middle.transfers / 4.0;
             match growth {
                 Growth::Logarithmic => {
                     assert!(for_each < 1.5 && large.path < 2.5 * small.path, "{name}")
                 }
-                Growth::Linear => assert!(for_each < 2.5, "{name}"),
-                Growth::NearlyLinear => assert!(for_each < 8.0, "{name}"),
+                Growth::Linear => assert!(for_each < 1.5 && beyond_one_group < 1.15, "{name}"),
+                Growth::NearlyLinear => assert!(for_each < 5.0, "{name}"),
             }
         }
     });

@@ -4,8 +4,9 @@
 //! consecutive numbers, and the first of each keeps a word with a bit for each. A member sets its bit
 //! after a push, and whoever finds its deque empty clears it.
 //!
-//! At each try a thief reads its own group's word, and that of one other. So no line is polled by the whole
-//! team, and the team does not fall on one victim at once.
+//! The team's word has a bit for each group, which is kept in the same way. At each try a thief reads its own
+//! group's word, and that of one other if the team's word has its bit. So an idle thief reads two words however
+//! large the team is, and the team does not fall on one victim at once.
 //!
 //! The bits are only hints, and are relaxed. A push can miss a clearing that misses the push, so a member
 //! that has slept twice searches every deque.
@@ -22,6 +23,11 @@ const AT_ONCE: usize = 2;
 
 fn bit(index: u32) -> u32 {
     1 << (index % GROUP)
+}
+
+/// In the team's word. Past 32 groups, several have one bit.
+fn group_bit(index: u32) -> u32 {
+    1 << (index / GROUP % u32::BITS)
 }
 
 impl<'team> Tasking<'team> {
@@ -47,8 +53,32 @@ impl<'team> Tasking<'team> {
         if let Some(word) =
             self.own_offers.get().filter(|word| HAS_OFFERS && word.load(Relaxed) & own() == 0)
         {
-            word.fetch_or(own(), Relaxed);
+            self.set_bit(word, self.index.into());
         }
+    }
+
+    #[inline(never)]
+    fn set_bit(&self, word: &AtomicU32, index: u32) {
+        if word.fetch_or(bit(index), Relaxed) == 0 && self.team.sleepers.size() > GROUP {
+            self.offering().fetch_or(group_bit(index), Relaxed);
+        }
+    }
+
+    fn offering(&self) -> &'team AtomicU32 {
+        &self.team.offering.as_slice()[0]
+    }
+
+    /// Whether the group of a member may have offers. Its bit is cleared if it turns out to have none.
+    fn is_offering(&self, index: u32) -> bool {
+        let (offering, span) = (self.offering(), GROUP * u32::BITS);
+        let sharers =
+            (index % span / GROUP * GROUP..self.team.sleepers.size()).step_by(span as usize);
+        let has_offers = || sharers.clone().any(|first| self.word_of(first).load(Relaxed) != 0);
+        offering.load(Relaxed) & group_bit(index) != 0
+            && (has_offers() || {
+                offering.fetch_and(!group_bit(index), Relaxed);
+                has_offers().then(|| offering.fetch_or(group_bit(index), Relaxed)).is_some()
+            })
     }
 
     /// Clears a member's bit if its deque is empty.
@@ -59,7 +89,7 @@ impl<'team> Tasking<'team> {
             if word.load(Relaxed) & bit(index) != 0 && deque.len() == 0 {
                 word.fetch_and(!bit(index), Relaxed);
                 if deque.len() != 0 {
-                    word.fetch_or(bit(index), Relaxed);
+                    self.set_bit(word, index);
                 }
             }
         }
@@ -67,7 +97,9 @@ impl<'team> Tasking<'team> {
 
     /// The members of one group that offer tasks, from `first` on and round again.
     fn offers_near(&self, first: u32) -> impl Iterator<Item = u32> {
-        let mut bits = (self.word_of(first).load(Relaxed) as u16).rotate_right(first % GROUP);
+        let is_read = first / GROUP == u32::from(self.index) / GROUP || self.is_offering(first);
+        let word = if is_read { self.word_of(first).load(Relaxed) } else { 0 };
+        let mut bits = (word as u16).rotate_right(first % GROUP);
         core::iter::from_fn(move || {
             let offset = (bits != 0).then(|| bits.trailing_zeros())?;
             bits &= bits - 1;

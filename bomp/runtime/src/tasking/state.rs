@@ -55,6 +55,8 @@ pub(crate) struct TeamTasks<'team> {
     /// Groups that are cancelled and have not ended, and [`Self::REGION_CANCELLED`].
     pub(super) cancellations: AtomicU32,
     pub(super) shared: CachePadded<Shared>,
+    /// A bit for each group of members that may have [offers](super::offers).
+    pub(super) offering: [CachePadded<AtomicU32>; HAS_OFFERS as usize],
 }
 
 impl<'team> TeamTasks<'team> {
@@ -84,6 +86,7 @@ impl<'team> TeamTasks<'team> {
                 fulfilling: AtomicU32::new(0),
                 events: AtomicU32::new(0),
             }),
+            offering: Default::default(),
         }
     }
 
