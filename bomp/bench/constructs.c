@@ -380,9 +380,9 @@ static void measure(void (*construct)(long)) {
     printf("%f %f %f %f\n", time / count, (processor_time() - used) / count, cold, cold_used);
 }
 
-/* A region with 0.2 ms of work for each thread, after so much serial work. The elapsed time is the
- * region's, and the processor time that of both. */
-static void after_serial_work(double serial, int rounds) {
+/* A region with 0.2 ms of work for each thread, after serial work of a length between these two.
+ * The elapsed time is the region's, and the processor time that of both. */
+static void after_serial_work(double least, double most, int rounds) {
     double used = 0, time = 0;
     for (int round = -1; round < rounds; round++) {
         double start = now();
@@ -393,7 +393,7 @@ static void after_serial_work(double serial, int rounds) {
         else
             time += now() - start;
         if (round + 1 < rounds)
-            spin_for(serial);
+            spin_for(least + (most - least) * (scramble(round + 2) % 1000) / 1000);
     }
     printf("%f %f\n", time / rounds, (processor_time() - used) / rounds);
 }
@@ -425,9 +425,13 @@ int main(int argc, char **argv) {
     if (!strncmp(name, "hog_", 4))
         return hog(atoi(name + 4)), 0;
     if (!strcmp(name, "after_1_ms"))
-        return after_serial_work(1e6, 20), 0;
+        return after_serial_work(1e6, 1e6, 20), 0;
+    if (!strcmp(name, "after_5_ms"))
+        return after_serial_work(5e6, 5e6, 20), 0;
     if (!strcmp(name, "after_50_ms"))
-        return after_serial_work(50e6, 2), 0;
+        return after_serial_work(50e6, 50e6, 10), 0;
+    if (!strcmp(name, "after_uneven"))
+        return after_serial_work(10e6, 50e6, 10), 0;
     if (!strcmp(name, "idle"))
         return idle(), 0;
     if (!strncmp(name, "spread_", 7))

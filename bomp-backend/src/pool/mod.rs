@@ -1,6 +1,7 @@
 //! Workers that stay between regions: fork and join.
 
 mod float_modes;
+mod pauses;
 mod raw;
 mod rounds;
 mod scoped;

@@ -22,6 +22,7 @@ use core::ptr::{self, NonNull};
 use core::time::Duration;
 
 use super::float_modes::FloatModes;
+use super::pauses::Pauses;
 use super::rounds::{Command, Message, Occupant, Place, Reason, Rounds, Slot, Stage};
 use crate::sync::atomic::{CachePadded, Cell, Relaxed, hold_off, spin_loop, update};
 use crate::sync::{Lock, Spinner};
@@ -462,6 +463,7 @@ impl<W: Work> RawPool<W> {
         let (rounds, index) = (&self.rounds, own.index);
         let (mut command, mut may_get_request) = (Command::NONE, false);
         let mut known: Option<Place<'_>> = None;
+        let mut pauses = Pauses::default();
         loop {
             // Reading them is slow, and no region waits for it here.
             let float_modes = FloatModes::current();
@@ -476,12 +478,21 @@ impl<W: Work> RawPool<W> {
                 if let Some(next) = poll() {
                     break next;
                 }
-                if !spinner.spin()
-                    && !self.sleep_until(own, command, may_retire, &mut move || poll().is_some())
-                {
+                if spinner.spin() {
+                    continue;
+                }
+                let mut ready = move || poll().is_some();
+                let time_out = spinner.time_out().filter(|_| !pauses.has_begun());
+                if let Some(time) = time_out.and_then(|(now, spin)| pauses.begin(now, spin)) {
+                    self.sleep(own, command, Reason::Waiting, Some(time), &mut ready);
+                    spinner.resume();
+                } else if !self.sleep_until(own, command, may_retire, &mut ready) {
                     return;
                 }
             };
+            if pauses.has_begun() {
+                pauses.end(self.state().backend().nanos());
+            }
             if next == Command::EXIT {
                 return;
             }
@@ -502,6 +513,21 @@ impl<W: Work> RawPool<W> {
             rounds.report(place, command, Stage::Epilogue);
             may_get_request = false;
         }
+    }
+
+    /// Sleeps between rounds unless `ready`. It may wake early.
+    #[cold]
+    fn sleep(
+        &self,
+        own: &Slot,
+        command: Command,
+        reason: Reason,
+        timeout: Option<Duration>,
+        ready: &mut dyn FnMut() -> bool,
+    ) {
+        self.state().count_awake(own.index, false);
+        self.rounds.park(own, command, reason, timeout, ready);
+        self.state().count_awake(own.index, true);
     }
 
     /// Sleeps between rounds until `ready`. Returns false if the worker has retired instead.
@@ -531,9 +557,7 @@ impl<W: Work> RawPool<W> {
                 }
                 since = None;
             } else {
-                state.count_awake(own.index, false);
-                self.rounds.park(own, command, reason, now.and(Some(IDLE_TIME)), ready);
-                state.count_awake(own.index, true);
+                self.sleep(own, command, reason, now.and(Some(IDLE_TIME)), ready);
                 reason = Reason::Waiting;
             }
             if ready() {

@@ -18,8 +18,8 @@ const YIELD: u32 = 64;
 const SWITCH_NANOS: u64 = 3000;
 /// Yields that find nobody waiting after which spinning is trusted again.
 const SHARING_MAX: u32 = 8;
-/// How long a balanced wait stays awake, and for how many looks at most. libgomp spins for 300,000,
-/// which takes from under 1 ms to 15, so an idle time never costs more than it does there.
+/// How long a balanced wait stays awake, and for how many looks at most. A second spin has half as many.
+/// libgomp spins for 300,000, which takes from under 1 ms to 15, so an idle time never costs more than it does there.
 const AWAKE_NANOS: u64 = 2_500_000;
 const AWAKE_LOOKS: u32 = 48 * COUNTED;
 /// The same time where threads outnumber processors.
@@ -78,10 +78,29 @@ impl<'a> Spinner<'a> {
         (self.burst, self.spent, self.since) = (0, 0, 0);
     }
 
+    /// The time and how long it has spun, if the clock or the looks of a balanced wait have ended that.
+    #[cold]
+    pub(crate) fn time_out(&self) -> Option<(u64, u64)> {
+        let now = self.now().filter(|_| self.since != 0 && !self.is_oversubscribed())?;
+        let spun = now.wrapping_sub(self.since);
+        (spun >= AWAKE_NANOS || self.spent >= AWAKE_LOOKS).then_some((now, spun.min(AWAKE_NANOS)))
+    }
+
+    /// Starts a second spin in one wait.
+    #[inline]
+    pub(crate) fn resume(&mut self) {
+        (self.burst, self.spent, self.since) = (0, AWAKE_LOOKS / 2, 0);
+    }
+
+    #[inline]
+    fn is_oversubscribed(&self) -> bool {
+        self.team > self.context.processors || self.context.is_crowded()
+    }
+
     fn between_bursts(&mut self) -> bool {
         let context = self.context;
         let limit = context.spin_limit.looks.load(Relaxed);
-        let oversubscribed = self.team > context.processors || context.is_crowded();
+        let oversubscribed = self.is_oversubscribed();
         let is_shared = oversubscribed || context.spin_limit.sharing.load(Relaxed) != 0;
         if self.spent >= limit {
             return false;

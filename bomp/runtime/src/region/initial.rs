@@ -31,6 +31,7 @@ fn begin(team: &'static Team, thread: &'static ThreadRecord) -> &'static Member 
 
 /// Runs `body` as the initial task of a new contention group, as a `target` region is. `outer` is the
 /// caller's active member.
+#[inline(never)]
 pub(crate) fn run_initial(outer: &'static Member, body: &mut dyn FnMut(&'static Member)) {
     let team = reuse::serial_team(outer);
     let was_outermost = outer.thread().is_outermost.replace(reuse::keeps_team_hot(outer));

@@ -1,5 +1,6 @@
 //! What a tool sees of a league. Each team's initial task is in a region of one thread, as on LLVM's runtime.
 
+use core::cell::Cell;
 use core::ptr::NonNull;
 
 use super::observe::{begin_implicit, end_implicit};
@@ -16,7 +17,7 @@ struct TeamViews {
     region: RegionView,
     initial: TaskView,
     implied: RegionView,
-    league: Option<&'static RegionView>,
+    league: Cell<Option<&'static RegionView>>,
 }
 
 /// The result lasts until [`end_league`].
@@ -47,9 +48,9 @@ pub(crate) unsafe fn end_league(member: &Member, league: NonNull<RegionView>) {
 #[cold]
 pub(crate) fn begin_team(member: &Member, league: &'static RegionView, index: u32) {
     let (state, thread) = (member.state(), member.view());
-    let new = |_| TeamViews { league: Some(league), ..TeamViews::default() };
     // SAFETY: only `end_team` frees it, when its tasks have left the thread's stack.
-    let views = unsafe { or_abort(state, || state.boxed(new)).as_ref() };
+    let views = unsafe { or_abort(state, || state.boxed(|_| TeamViews::default())).as_ref() };
+    views.league.set(Some(league));
     let caller = league.outer.get().map(|task| task.caller.get()).unwrap_or_default();
     views.implied.prepare(thread, 0, league.size.get());
     views.implied.outer.set(league.outer.get());
@@ -72,7 +73,7 @@ pub(crate) unsafe fn end_team(member: &Member) -> Option<&'static RegionView> {
     // SAFETY: that task is the first field of views that `begin_team` boxed, and nothing refers to them once
     // both of their tasks have ended.
     unsafe {
-        let league = views.as_ref().league;
+        let league = views.as_ref().league.get();
         end_implicit(thread);
         thread.raise(&Event::Region(End, &views.as_ref().region));
         end_implicit(thread);

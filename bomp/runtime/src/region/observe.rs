@@ -8,6 +8,7 @@ use crate::events::{Caller, Event, RegionView, TaskView, ThreadView, Traits, Wai
 use crate::worksharing::Loop;
 
 /// Makes `task` an implicit or initial task of `region`, and the running one.
+#[inline(never)]
 pub(super) fn begin_implicit(
     thread: &ThreadView,
     (task, region): (&'static TaskView, &'static RegionView),

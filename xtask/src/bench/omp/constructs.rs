@@ -90,9 +90,12 @@ pub(super) fn overheads(runner: &Runner<'_>) -> Result<()> {
 pub(super) fn after_serial_work(runner: &Runner<'_>) -> Result<()> {
     let report = &runner.report;
     report.table("A region of 200 µs, in µs", &[]);
-    for (name, title) in
-        [("after_1_ms", "after 1 ms of serial work"), ("after_50_ms", "after 50 ms of serial work")]
-    {
+    for (name, title) in [
+        ("after_1_ms", "after 1 ms of serial work"),
+        ("after_5_ms", "after 5 ms of serial work"),
+        ("after_50_ms", "after 50 ms of serial work"),
+        ("after_uneven", "after 10 to 50 ms of it, at random"),
+    ] {
         if runner.wants("serial", title) {
             report.row(title, &runner.time(1e-3, |runtime| figures(runner, runtime, name))?, &[]);
         }

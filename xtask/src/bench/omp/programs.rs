@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::runner::Runner;
 use crate::board::Toolchain;
 use crate::demo::reported;
-use crate::process::Launch;
+use crate::process::{Launch, read};
 use crate::setup;
 
 /// What else the machine is doing.
@@ -24,7 +24,7 @@ enum Load {
 }
 
 /// The source under `bomp`, and the argument.
-const PROGRAMS: [(&str, &str, Load); 23] = [
+const PROGRAMS: [(&str, &str, Load); 25] = [
     ("bench/programs/multigrid", "6", Load::Nothing),
     ("bench/programs/multigrid", "9", Load::Nothing),
     ("examples/solver", "200", Load::Nothing),
@@ -39,6 +39,8 @@ const PROGRAMS: [(&str, &str, Load); 23] = [
     ("examples/sort", "1000000", Load::Nothing),
     ("bench/programs/transform", "64", Load::Nothing),
     ("bench/programs/transform", "512", Load::Nothing),
+    ("bench/programs/picture", "16", Load::Nothing),
+    ("bench/programs/picture", "128", Load::Nothing),
     ("bench/programs/boosting", "20000", Load::Nothing),
     ("examples/stencil", "96", Load::Hog),
     ("examples/solver", "120", Load::Hog),
@@ -65,6 +67,12 @@ fn build(runner: &Runner<'_>, source: &str) -> Result<(PathBuf, Launch)> {
     let flags = match source.rsplit('/').next() {
         Some("transform") => {
             setup::ensure("fftw").map(|_| vec!["-lfftw3_omp".into(), "-lfftw3".into()])?
+        }
+        Some("picture") => {
+            setup::ensure("imagemagick")?;
+            let flags =
+                read(Command::new("pkg-config").args(["--cflags", "--libs", "MagickWand-6.Q16"]))?;
+            flags.split_whitespace().filter(|&flag| flag != "-fopenmp").map(String::from).collect()
         }
         Some("boosting") => {
             let prefix = setup::ensure("lightgbm")?.display().to_string();
@@ -99,6 +107,7 @@ pub(super) fn run(runner: &Runner<'_>) -> Result<()> {
     for (source, size, load) in PROGRAMS {
         let name = match source.rsplit('/').next().unwrap_or(source) {
             "transform" => "FFTW",
+            "picture" => "ImageMagick",
             "boosting" => "LightGBM",
             own => own,
         };
