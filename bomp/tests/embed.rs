@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use common::{EXAMPLES, KEEL, Program, on_libgomp, source};
-use xtask::board::Toolchain;
+use xtask::board::{Board, Toolchain};
 use xtask::dist::{self, libbomp};
 use xtask::process::{Launch, Outcome, limited, read};
 use xtask::workspace::root;
@@ -214,25 +214,53 @@ fn check_code_model(model: &str) {
     assert!((1e-6..120.0).contains(&seconds), "{seconds}");
 }
 
+const CORTEX_M4: &str = "thumbv7em-none-eabihf";
+
+/// Links a file with `libbomp.a`, and checks that the program passes.
+fn run_on_cortex_m4(flags: &str, file: &str) -> Program {
+    let compiler = format!(
+        "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 --specs=picolibc.specs
+        --oslib=semihost --crt0=hosted {flags} -Wl,--defsym=__flash=0,--defsym=__flash_size=1M
+        -Wl,--defsym=__ram=0x20000000,--defsym=__ram_size=64k,--defsym=__stack_size=8k"
+    );
+    let program = link(&compiler, &[file], &libbomp(Some(CORTEX_M4), None).unwrap());
+    emulate("qemu-system-arm -machine mps2-an386 -semihosting", &program);
+    program
+}
+
 #[test]
 fn one_loop_fits_a_microcontroller() {
     const ARENA: usize = 3072;
-    let library = libbomp(Some("thumbv7em-none-eabihf"), None).unwrap();
-    let [bare, least, whole] = ["-Wp,-fno-openmp -Wno-unknown-pragmas", "-DINSTALL=bomp_install_without_settings", "-DINSTALL=bomp_install"].map(|flags| {
-        let compiler = format!(
-            "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 --specs=picolibc.specs
-            --oslib=semihost --crt0=hosted -DARENA={ARENA} {flags} -Wl,--defsym=__flash=0,--defsym=__flash_size=1M
-            -Wl,--defsym=__ram=0x20000000,--defsym=__ram_size=64k,--defsym=__stack_size=8k"
-        );
-        let program = link(&compiler, &[&source("footprint")], &library);
-        emulate("qemu-system-arm -machine mps2-an386 -semihosting", &program);
+    let [bare, least, whole] = [
+        "-Wp,-fno-openmp -Wno-unknown-pragmas",
+        "-DINSTALL=bomp_install_without_settings",
+        "-DINSTALL=bomp_install",
+    ]
+    .map(|flags| {
+        let program = run_on_cortex_m4(&format!("-DARENA={ARENA} {flags}"), &source("footprint"));
         let sizes = read(Command::new("size").arg(&program.path)).unwrap();
-        let [text, data, zeroed] = [6, 7, 8].map(|at| sizes.split_whitespace().nth(at).unwrap().parse::<usize>().unwrap());
+        let [text, data, zeroed] =
+            [6, 7, 8].map(|at| sizes.split_whitespace().nth(at).unwrap().parse::<usize>().unwrap());
         (text + data, data + zeroed)
     });
     let (flash, ram) = (least.0 - bare.0, least.1 - bare.1);
     println!("flash: {flash} bytes, or {} with settings; RAM: {ram} bytes", whole.0 - bare.0);
     assert!(flash <= 20 << 10 && (ARENA..=4 << 10).contains(&ram));
+}
+
+#[test]
+fn a_microcontrollers_library_has_llvms_entry_points_too() {
+    libbomp(Some(CORTEX_M4), None).unwrap();
+    let toolchain = Board::CortexM.prepare().unwrap();
+    let scratch = tempfile::tempdir().unwrap();
+    let object = scratch.path().join("footprint.o").display().to_string();
+    let mut clang = toolchain.clang().unwrap();
+    clang
+        .args(["-O2", "-c", "-DARENA=8192", "-DINSTALL=bomp_install", "-I"])
+        .arg(dist::directory().join("include"));
+    read(clang.args([&source("footprint"), "-o", &object])).unwrap();
+    assert!(symbols("--undefined-only", Path::new(&object)).contains(&"__kmpc_fork_call".into()));
+    run_on_cortex_m4("", &object);
 }
 
 /// `KEEL_STRESS_SECONDS` is the time for each backend, and `KEEL_STRESS_SEED` the seed.

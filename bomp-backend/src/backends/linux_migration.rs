@@ -63,6 +63,13 @@ fn parse_runnable(text: &[u8]) -> Option<u32> {
     field.split_once('/')?.0.parse().ok().filter(|&count| count != 0)
 }
 
+/// The threads of a process, from the start of its `stat` file. They are the 20th field, and the second is a
+/// name that may hold any bytes.
+fn parse_threads(text: &[u8]) -> Option<u32> {
+    let after_name = text.rsplit(|&byte| byte == b')').next()?;
+    str::from_utf8(after_name.split(|&byte| byte == b' ').nth(18)?).ok()?.parse().ok()
+}
+
 /// The time since boot and the idle time of all processors, in hundredths of a second that wrap, from the
 /// text of `/proc/uptime`.
 fn parse_uptime(text: &[u8]) -> Option<(u32, u32)> {
@@ -78,8 +85,9 @@ fn parse_uptime(text: &[u8]) -> Option<(u32, u32)> {
     hundredths(up).zip(hundredths(idle))
 }
 
+#[inline(never)]
 fn read<T>(name: &CStr, parse: fn(&[u8]) -> Option<T>) -> Option<T> {
-    let mut text = [0_u8; 96];
+    let mut text = [0_u8; 384];
     // SAFETY: the name ends with a zero, and at most the buffer's size is read.
     let length = unsafe {
         let file = libc::open(name.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
@@ -125,6 +133,12 @@ fn has_idle_processor(allowed: u32) -> bool {
         .is_some_and(|count| count <= allowed || count <= online() || was_lately_idle())
 }
 
+/// Whether the machine has more runnable threads than this process has threads.
+fn are_others_running() -> bool {
+    let own = read(c"/proc/self/stat", parse_threads);
+    own.zip(read(c"/proc/loadavg", parse_runnable)).is_some_and(|(own, runnable)| runnable > own)
+}
+
 /// Moves the caller to another processor, if the machine has an idle one.
 pub(crate) fn migrate() -> bool {
     // SAFETY: it is the calling thread.
@@ -144,13 +158,14 @@ impl Birth {
     const CLAIMED: u32 = 1;
     const MOVED: u32 = 2;
 
-    /// For the creator, just before it starts the thread. A `hint` of processor zero is for a team that has
-    /// gone round them all, so that thread may stay: otherwise the creator would keep a processor to itself.
+    /// For the creator, just before it starts the thread.
+    ///
+    /// A `hint` of processor zero is for a team that has gone round them all. That thread may stay, or the
+    /// creator would keep a processor to itself. But beside busy processes such a team does better on fewer
+    /// processors, as each wait for another then costs a time slice.
     pub(crate) fn new(hint: u32) -> Self {
-        Self {
-            creators_processor: processor().filter(|_| hint != 0),
-            state: AtomicU32::new(Self::UNCLAIMED),
-        }
+        let creators_processor = processor().filter(|_| hint != 0 || are_others_running());
+        Self { creators_processor, state: AtomicU32::new(Self::UNCLAIMED) }
     }
 
     /// For the creator, just afterwards.
@@ -192,6 +207,14 @@ mod tests {
         assert_eq!(parse_runnable(b"0.00 0.00 0.00 0/0 0\n"), None);
         assert_eq!(parse_runnable(b""), None);
         assert!(parse_runnable(&std::fs::read("/proc/loadavg").unwrap()).is_some());
+    }
+
+    #[test]
+    fn the_threads_are_found_after_any_name() {
+        let text =
+            b"717 (a) \xff 1) R 559 559 17040 0 -1 4194304 99 0 0 0 0 0 0 0 20 0 12 0 1458252";
+        assert_eq!((parse_threads(text), parse_threads(&text[..30])), (Some(12), None));
+        assert!(read(c"/proc/self/stat", parse_threads).is_some_and(|threads| threads > 0));
     }
 
     #[test]

@@ -41,9 +41,20 @@ struct Abandon<'a>(&'a AtomicU32);
 
 impl Drop for Abandon<'_> {
     fn drop(&mut self) {
-        // Pairs with the exchange in `get_or_try_init`: one attempt ends before the next begins.
+        // Pairs with the exchange in `claim`: one attempt ends before the next begins.
         self.0.swap(EMPTY, Release);
     }
+}
+
+/// Makes the state `BUSY` and returns true, unless the value is there or another thread is making it.
+#[inline(never)]
+fn claim(state: &AtomicU32, backend: &dyn Backend) -> bool {
+    let (busy, seen) = (BUSY | backend.process_id(), state.load(Relaxed));
+    if seen == busy {
+        sleep_briefly(backend);
+        return false;
+    }
+    seen != READY && state.compare_exchange(seen, busy, Acquire, Relaxed).is_ok()
 }
 
 impl<T> Once<T> {
@@ -89,17 +100,11 @@ impl<T> Once<T> {
         backend: &dyn Backend,
         make: impl FnOnce() -> Result<T, E>,
     ) -> Result<&T, E> {
-        let busy = BUSY | backend.process_id();
         loop {
             if let Some(value) = self.get() {
                 return Ok(value);
             }
-            let seen = self.state.load(Relaxed);
-            if seen == busy {
-                sleep_briefly(backend);
-            } else if seen != READY
-                && self.state.compare_exchange(seen, busy, Acquire, Relaxed).is_ok()
-            {
+            if claim(&self.state, backend) {
                 break;
             }
         }

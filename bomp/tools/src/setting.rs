@@ -12,15 +12,21 @@ pub(crate) fn with<R>(
     name: &CStr,
     user: impl FnOnce(&[u8]) -> R,
 ) -> Option<R> {
+    let (mut user, mut result) = (Some(user), None);
+    find(backend, name, &mut |value| result = user.take().map(|user| user(value)));
+    result
+}
+
+#[inline(never)]
+fn find(backend: &dyn Backend, name: &CStr, found: &mut dyn FnMut(&[u8])) {
     #[cfg(all(feature = "linux", target_os = "linux"))]
     // SAFETY: it has no preconditions.
     if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
-        return None;
+        return;
     }
-    let (mut user, mut result) = (Some(user), None);
     backend.setting(name, &mut |value| {
-        let value = value.trim_ascii();
-        result = user.take().filter(|_| !value.is_empty()).map(|user| user(value));
+        if let value @ [_, ..] = value.trim_ascii() {
+            found(value);
+        }
     });
-    result
 }

@@ -72,7 +72,7 @@ pub(super) unsafe fn create(
         record.write(Record {
             entry,
             argument,
-            birth: Birth::new(hint),
+            birth: undisturbed(|| Birth::new(hint)),
             handle: MaybeUninit::uninit(),
         });
         libc::pthread_attr_init(attributes);
