@@ -125,7 +125,8 @@ fn one_object(sh: &Shell, built: &Path) -> Result<PathBuf> {
         .split_whitespace()
         .filter(|word| EXPORTS.iter().any(|p| word.starts_with(p)) && !word.contains('.'));
     let roots = exports.map(|name| format!("--undefined={name}"));
-    cmd!(sh, "{linker} -flavor gnu -r --gc-sections {roots...} {archive} -o {object}")
+    // Outlined functions have the same names in each input. In one section, either would keep all that the other calls.
+    cmd!(sh, "{linker} -flavor gnu -r --unique --gc-sections {roots...} {archive} -o {object}")
         .quiet()
         .run()?;
     let kept = EXPORTS.map(|prefix| format!("--keep-global-symbol={prefix}*"));
