@@ -6,7 +6,8 @@
 //!    to its own [`count`]s.
 //! 2. If it has dependences, it is blocked in [`depend`] until its predecessors are complete.
 //! 3. Once ready it goes in the [`deque`] of the member that made it so, from which others steal,
-//!    guided by their [`offers`]. A task with a priority goes in the team's [`priority`] queue. One that was made ready by a thread
+//!    guided by their [`offers`] and with [`patience`]. A task with a priority goes in the team's
+//!    [`priority`] queue. One that was made ready by a thread
 //!    with no deque at hand goes in the team's [`overflow`] list.
 //! 4. A member that [`wait`]s takes it, if the [`constraint`] on that wait admits it, and gives it a
 //!    [`frame`] to [`execute`] in. Tasks are tied: it stays on that member's stack.
@@ -37,6 +38,7 @@ mod handle;
 mod observe;
 mod offers;
 mod overflow;
+mod patience;
 mod priority;
 mod reserve;
 mod spawn;

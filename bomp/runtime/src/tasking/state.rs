@@ -11,6 +11,7 @@ use super::deque::Deque;
 use super::frame::{Flags, Frame};
 use super::free_list::FreeLists;
 use super::overflow::Overflow;
+use super::patience::Patience;
 use super::priority::PriorityQueue;
 use super::task::{Header, Task};
 use crate::controls::Controls;
@@ -168,6 +169,7 @@ pub(crate) struct Tasking<'team> {
     pub(super) flood: Cell<Option<(&'team Deque<Task, Header>, usize)>>,
     /// Whose deque to look in first.
     pub(super) victim: Cell<u32>,
+    pub(super) patience: Patience,
     pub(super) random: Cell<u32>,
     /// `taskyield`s in a row, and where the deque ended at the last.
     pub(super) yields: Cell<(u32, usize)>,
@@ -201,6 +203,7 @@ impl<'team> Tasking<'team> {
             thread: Cell::new(None),
             stack_floor: Cell::new(0),
             flood: Cell::new(None),
+            patience: Patience::default(),
             victim: Cell::new(index + 1),
             random: Cell::new(index),
             yields: Cell::new((0, 0)),

@@ -331,6 +331,7 @@ impl Tasking<'_> {
         if found.is_none() {
             unreported.report(self);
             self.withdraw(self.index.into());
+            pause = self.patience.spins(self.state);
         }
         while found.is_none() && !done() {
             if pause == 0 {
@@ -450,6 +451,7 @@ impl Tasking<'_> {
         let victim = |index| &self.team.members.member(index).deque;
         let task =
             self.try_some(|index| victim(index).steal(self.state, &self.deque, &admits, siblings))?;
+        self.patience.after_steal(self.state);
         // The victim may be flooded.
         self.deque.forget_room();
         // Each thief wakes the next, so that a burst of tasks soon has the whole team.
