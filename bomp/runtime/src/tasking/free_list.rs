@@ -2,6 +2,9 @@
 //!
 //! A block goes back to the member that allocated it, so that a producer's memory does not drift to
 //! its consumers. Other threads push onto an [`Inbox`], which the owner takes whole.
+//!
+//! Returned blocks are in another cache, and following their links would wait for one line at a time. So some
+//! are [`Index`] blocks, which name those that come next, and the owner fetches each such group at once.
 
 use core::alloc::Layout;
 use core::num::NonZeroU8;
@@ -54,6 +57,18 @@ impl Class {
 /// A free block starts with the address of the next.
 type Next = Option<NonNull<u8>>;
 
+/// Blocks that an index names. A microcontroller has no cache to fetch them into.
+const NAMED: usize =
+    if cfg!(target_pointer_width = "64") { GRAIN / size_of::<Next>() - 1 } else { 0 };
+
+/// A returned block that is the first of those that came together, or the last that an index names.
+#[repr(C)]
+struct Index {
+    next: Next,
+    /// Those that follow it, as far as they came with it.
+    named: [Next; NAMED],
+}
+
 /// Owns unused blocks of one class, which all came from one member's lists.
 pub(super) struct Blocks {
     first: NonNull<u8>,
@@ -89,6 +104,25 @@ impl Blocks {
         // SAFETY: the blocks are owned by `self`, and each has room and alignment for a pointer.
         unsafe { self.last.cast::<Next>().write(next) };
         self.first
+    }
+
+    fn write_indices(&self) {
+        let mut index = Some(self.first);
+        while let Some(block) = index.filter(|_| NAMED != 0) {
+            let (mut at, mut named) = (block, [None; NAMED]);
+            // SAFETY: the blocks are owned by `self`, each has room for an index, and all but the last have links.
+            unsafe {
+                for name in &mut named {
+                    if at == self.last {
+                        break;
+                    }
+                    *name = at.cast::<Next>().read();
+                    at = name.unwrap_or(self.last);
+                }
+                (&raw mut (*block.cast::<Index>().as_ptr()).named).write(named);
+            }
+            index = Some(at).filter(|&at| at != block);
+        }
     }
 
     #[inline(always)]
@@ -144,6 +178,17 @@ impl FreeLists {
     fn collect(&self, class: Class) -> bool {
         debug_assert!(self.free[class.index()].get().is_none());
         let returned = NonNull::new(self.returned[class.index()].take_all());
+        let (mut index, mut credit) = (returned.filter(|_| NAMED != 0), 0_usize);
+        while let Some(block) = index {
+            // SAFETY: `push_shared` wrote the indices and links of all that is returned, which is now the caller's.
+            let Index { next, named } = unsafe { block.cast::<Index>().as_ref() };
+            let named = named.iter().flatten().copied();
+            named.clone().for_each(|block| prefetch(block.as_ptr()));
+            // Blocks that came a few at a time are better fetched as they are used.
+            credit += named.clone().count();
+            let Some(left) = credit.checked_sub(NAMED / 2) else { break };
+            (index, credit) = (named.last().or(*next), left);
+        }
         self.free[class.index()].set(returned);
         returned.is_some()
     }
@@ -156,8 +201,9 @@ impl FreeLists {
     }
 
     /// For any thread: gives the owner back its blocks.
-    #[inline]
+    #[inline(never)]
     pub(super) fn push_shared(&self, blocks: Blocks) {
+        blocks.write_indices();
         self.returned[blocks.class.index()]
             .push(blocks.first, |next| _ = blocks.link_to(NonNull::new(next)));
     }
@@ -212,5 +258,45 @@ impl NodeAllocator for Allocator<'_> {
     unsafe fn free<T>(&self, value: NonNull<T>) {
         // SAFETY: `boxed` took it from these lists with the class of a `T`.
         self.lists.push(unsafe { Blocks::of(value) });
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::vec::Vec;
+
+    use bomp_backend::{Config, Serial};
+
+    use super::*;
+
+    #[test]
+    fn every_block_comes_back_once_however_many_are_returned_together() {
+        // SAFETY: only this test uses it.
+        static BACKEND: Serial = unsafe { Serial::new() };
+        let state = State::new(&BACKEND, Config::new(1));
+        let (lists, class) = (FreeLists::default(), Class::holding(GRAIN));
+        for sizes in [&[1, 1, 1][..], &[7, 8, 9], &[1, 15, 2, 64, 14], &[64, 1, 1, 1, 22]] {
+            let count = sizes.iter().sum();
+            let take =
+                || Vec::from_iter((0..count).map(|_| lists.allocate(&state, class).unwrap()));
+            let taken = take();
+            // SAFETY: each came from the lists, is as large as that, and is given back once.
+            let mut singles = taken.iter().map(|&block| unsafe {
+                block.write_bytes(0xa5, GRAIN);
+                Blocks::new(block, class)
+            });
+            for &size in sizes {
+                let mut blocks = singles.next().unwrap();
+                singles.by_ref().take(size - 1).for_each(|block| blocks.append(block));
+                lists.push_shared(blocks);
+            }
+            let again = take();
+            assert_eq!(BTreeSet::from_iter(&again), BTreeSet::from_iter(&taken));
+            // SAFETY: as above.
+            again.into_iter().for_each(|block| lists.push(unsafe { Blocks::new(block, class) }));
+            lists.clear(&state);
+            assert_eq!(lists.allocated.get(), 0);
+        }
     }
 }
