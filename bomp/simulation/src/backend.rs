@@ -1,7 +1,7 @@
 //! The machine as a port.
 
 use std::alloc::{GlobalAlloc, System};
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -23,8 +23,7 @@ struct Simulated;
 /// If the threads wait for each other for ever.
 pub fn run(main: fn()) {
     machine::spawn(move || {
-        bomp::install_without_settings(&Simulated, Config::new(PROCESSORS))
-            .expect("it is the first runtime");
+        bomp::install(&Simulated, Config::new(PROCESSORS)).expect("it is the first runtime");
         main();
     });
     machine::schedule();
@@ -66,6 +65,10 @@ unsafe impl Backend for Simulated {
 
     fn nanos(&self) -> Option<u64> {
         Some(machine::now())
+    }
+
+    fn setting(&self, name: &CStr, found: &mut dyn FnMut(&[u8])) {
+        (name == c"OMP_MAX_TASK_PRIORITY").then(|| found(b"9"));
     }
 
     fn message(&self, text: &str) {

@@ -6,7 +6,7 @@ use std::ffi::c_void;
 
 use bomp::__private::reduction;
 use bomp::__private::{
-    Closure, Loop, Member, Order, Region, Space, current, loops, parallel, task,
+    Clauses, Closure, Loop, Member, Order, Region, Space, current, loops, parallel, task,
 };
 use bomp::backend::__private::sync;
 use bomp::backend::{ScheduleKind, WaitPolicy};
@@ -30,14 +30,18 @@ fn region(threads: u32, mut body: &dyn Fn(&'static Member)) {
 
 thread_local!(static DONE: Cell<u64> = const { Cell::new(0) });
 
-fn spawn(member: &Member, mut nanos: u64) {
+fn spawn(member: &Member, mut nanos: u64, priority: u32) {
     unsafe extern "C" fn work(nanos: *mut c_void) {
         // SAFETY: it is a copy of the number below.
         busy(unsafe { *nanos.cast() });
         DONE.set(DONE.get() + 1);
     }
     // SAFETY: the body takes that number.
-    task::spawn_plain(member, unsafe { Closure::new(work, (&raw mut nanos).cast(), 8, 8) });
+    let closure = unsafe { Closure::new(work, (&raw mut nanos).cast(), 8, 8) };
+    match priority {
+        0 => task::spawn_plain(member, closure),
+        _ => task::spawn(member, closure, &Clauses { priority, ..Clauses::default() }),
+    }
 }
 
 /// What one repetition costs.
@@ -118,7 +122,7 @@ fn idle_task_wait(threads: u32) -> Cost {
         DONE.set(0);
         for _ in 0..count {
             region(threads, &|member| {
-                spawn(member, if member.index() == threads / 2 { LONG } else { 0 })
+                spawn(member, if member.index() == threads / 2 { LONG } else { 0 }, 0)
             });
         }
         assert_eq!(DONE.get(), count * u64::from(threads));
@@ -126,14 +130,14 @@ fn idle_task_wait(threads: u32) -> Cost {
 }
 
 /// One thread makes a long task for each, when the others have had time to fall idle.
-fn burst_of_tasks(threads: u32) -> Cost {
+fn burst_of_tasks<const PRIORITY: u32>(threads: u32) -> Cost {
     cost(LONG + LONG / 2, |count| {
         DONE.set(0);
         for _ in 0..count {
             region(threads, &|member| {
                 if member.index() == 0 {
                     busy(LONG / 2);
-                    (0..threads).for_each(|_| spawn(member, LONG));
+                    (0..threads).for_each(|_| spawn(member, LONG, PRIORITY));
                 }
             });
         }
@@ -151,17 +155,18 @@ enum Growth {
 }
 
 #[allow(clippy::type_complexity)]
-const ROWS: [(&str, fn(u32) -> Cost, WaitPolicy, Growth); 10] = [
+const ROWS: [(&str, fn(u32) -> Cost, WaitPolicy, Growth); 11] = [
     ("region", empty_region, WaitPolicy::Balanced, Growth::Logarithmic),
     ("barrier", barrier, WaitPolicy::Balanced, Growth::Logarithmic),
     ("reduction and its barrier", reduction, WaitPolicy::Balanced, Growth::Logarithmic),
     ("short `dynamic` loop", dynamic_loop, WaitPolicy::Balanced, Growth::Linear),
     ("idle task wait", idle_task_wait, WaitPolicy::Balanced, Growth::Linear),
-    ("burst of tasks", burst_of_tasks, WaitPolicy::Balanced, Growth::Linear),
+    ("burst of tasks", burst_of_tasks::<0>, WaitPolicy::Balanced, Growth::Linear),
+    ("burst of tasks with priorities", burst_of_tasks::<1>, WaitPolicy::Balanced, Growth::Linear),
     ("region, asleep", empty_region, WaitPolicy::Passive, Growth::Logarithmic),
     ("barrier, asleep", barrier, WaitPolicy::Passive, Growth::Logarithmic),
     ("idle task wait, asleep", idle_task_wait, WaitPolicy::Passive, Growth::NearlyLinear),
-    ("burst of tasks, asleep", burst_of_tasks, WaitPolicy::Passive, Growth::NearlyLinear),
+    ("burst of tasks, asleep", burst_of_tasks::<0>, WaitPolicy::Passive, Growth::NearlyLinear),
 ];
 
 #[test]
@@ -191,6 +196,7 @@ fn paths_grow_as_the_logarithm_of_the_team_and_transfers_linearly() {
         }
         for ((name, .., growth), [_, small, middle, large]) in ROWS.iter().zip(&rows) {
             assert!(small.transfers > 0.0, "no access was seen: this needs `--cfg simulation`");
+            assert!(middle.transfers.min(large.transfers) > 0.0, "{name}: its runs differ widely");
             // From 16 threads to 256 the logarithm doubles, and a square would be 16 times as much for each.
             let for_each = large.transfers / small.transfers / 16.0;
             // A team of 16 is one group, which has no other to look at.

@@ -251,7 +251,7 @@ impl<'team> Completer<'_, 'team> {
     pub(super) fn enqueue(self, task: Task) {
         let state = self.team.sleepers.state();
         match self.member {
-            _ if task.has_priority() => self.team.shared.priorities.push(state, task),
+            _ if task.has_priority() => self.team.priorities.push(state, task),
             Some(member) if member.deque.reserve(state) => return member.push(task),
             _ => self.team.shared.overflow.push(task),
         }
@@ -271,7 +271,7 @@ impl<'team> Completer<'_, 'team> {
                 let ready = unsafe { Task::from_dependent(part) };
                 let is_first = self.member.is_some()
                     && !ready.has_priority()
-                    && self.team.shared.priorities.len() == 0;
+                    && self.team.priorities.len() == 0;
                 if let Some(other) = if is_first { next.replace(ready) } else { Some(ready) } {
                     self.enqueue(other);
                 }

@@ -263,6 +263,7 @@ impl NodeAllocator for Allocator<'_> {
 
 #[cfg(all(test, not(loom)))]
 mod tests {
+    use std::boxed::Box;
     use std::collections::BTreeSet;
     use std::vec::Vec;
 
@@ -274,7 +275,8 @@ mod tests {
     fn every_block_comes_back_once_however_many_are_returned_together() {
         // SAFETY: only this test uses it.
         static BACKEND: Serial = unsafe { Serial::new() };
-        let state = State::new(&BACKEND, Config::new(1));
+        let state =
+            State::new(&BACKEND, Config::new(1).arena(Box::leak(Box::new_uninit_slice(1 << 20))));
         let (lists, class) = (FreeLists::default(), Class::holding(GRAIN));
         for sizes in [&[1, 1, 1][..], &[7, 8, 9], &[1, 15, 2, 64, 14], &[64, 1, 1, 1, 22]] {
             let count = sizes.iter().sum();

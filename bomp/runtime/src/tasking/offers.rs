@@ -40,6 +40,13 @@ impl<'team> Tasking<'team> {
         &self.team.members.member(index - index % GROUP).offers.as_slice()[0]
     }
 
+    /// Whether an idle member is to look at the team's priority queue in this try. It does so as often as
+    /// at any one other group: a whole team that polled the queue would keep its line from whoever has its lock.
+    #[inline]
+    pub(super) fn is_turn_for_priorities(&self) -> bool {
+        !self.is_team_large() || self.victim.get() / GROUP == u32::from(self.index) / GROUP
+    }
+
     /// To be called before the member's first push of a region.
     #[inline]
     pub(super) fn prepare_to_offer(&self) {

@@ -14,6 +14,7 @@ use core::ptr::NonNull;
 use bomp_backend::__private::sync::{AtomicUsize, BEFORE_FENCE, Relaxed};
 use bomp_backend::{Lock, State};
 
+use super::deque::Contended;
 use super::handle::Handle;
 
 /// The addresses of a task's group and of its parent.
@@ -175,26 +176,31 @@ impl<T: Handle<Ranked>> PriorityQueue<T> {
     }
 
     /// Takes the most urgent task of all if it is `wanted`, and otherwise the most urgent that is
-    /// and whose key is in one of the ranges.
+    /// and whose key is in one of the ranges. It `waits` for the lock, or gives up.
     #[cold]
     pub(super) fn take(
         &self,
         state: &State,
+        waits: bool,
         ranges: &mut dyn Iterator<Item = RangeInclusive<Key>>,
         wanted: &dyn Fn(&T) -> bool,
-    ) -> Option<T> {
-        let _guard = self.lock.lock(state);
+    ) -> Result<Option<T>, Contended> {
+        let _guard = match waits {
+            true => self.lock.lock(state),
+            false if self.lock.is_locked() => return Err(Contended),
+            false => self.lock.try_lock(state).ok_or(Contended)?,
+        };
         // SAFETY: the node is in the tree, and the lock keeps it there.
         let wanted = |node: Node| unsafe { T::peek(node.0, wanted) };
-        let mut found = Some(self.root.get()?.best()).filter(|&best| wanted(best));
+        let mut found = self.root.get().map(Node::best).filter(|&best| wanted(best));
         if found.is_none() {
             ranges.for_each(|keys| find(self.root.get(), &keys, &wanted, &mut found));
         }
-        let node = found?;
+        let Some(node) = found else { return Ok(None) };
         self.root.set(remove(self.root.get(), node));
         self.len.fetch_sub(1, Relaxed);
         // SAFETY: `push` made the node of a task, and it has now left the tree.
-        Some(unsafe { T::from_part(node.0) })
+        Ok(Some(unsafe { T::from_part(node.0) }))
     }
 }
 
@@ -235,13 +241,16 @@ mod tests {
                 let expected = list.iter().copied().filter(|task| fits(task.2, task.0)).max();
                 list.retain(|&task| Some(task) != expected);
                 let wanted = |task: &Box<Ranked>| fits(task.key, task.priority);
-                let taken = queue.take(&state, &mut [keys.clone()].into_iter(), &wanted);
+                let taken = queue
+                    .take(&state, true, &mut [keys.clone()].into_iter(), &wanted)
+                    .ok()
+                    .flatten();
                 assert_eq!(taken.map(|t| (t.priority, Reverse(t.serial.get()), t.key)), expected);
             }
         }
         assert!(queue.len() > 4000 && height(queue.root.get()) < 40);
         list.sort_unstable();
-        while let Some(task) = queue.take(&state, &mut core::iter::empty(), &|_| true) {
+        while let Ok(Some(task)) = queue.take(&state, false, &mut core::iter::empty(), &|_| true) {
             assert_eq!(list.pop(), Some((task.priority, Reverse(task.serial.get()), task.key)));
         }
         assert_eq!(list, []);

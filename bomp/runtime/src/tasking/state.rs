@@ -30,9 +30,8 @@ pub(crate) trait FirstTask {
     fn on_first_task(&self, index: u32);
 }
 
-/// The ready tasks that are in no member's deque.
+/// What idle members look at besides deques, and what seldom changes.
 pub(super) struct Shared {
-    pub(super) priorities: PriorityQueue<Task>,
     pub(super) overflow: Overflow<Task>,
     /// Threads that are completing a task whose event they have fulfilled.
     pub(super) fulfilling: AtomicU32,
@@ -56,6 +55,7 @@ pub(crate) struct TeamTasks<'team> {
     /// Groups that are cancelled and have not ended, and [`Self::REGION_CANCELLED`].
     pub(super) cancellations: AtomicU32,
     pub(super) shared: CachePadded<Shared>,
+    pub(super) priorities: CachePadded<PriorityQueue<Task>>,
     /// A bit for each group of members that may have [offers](super::offers).
     pub(super) offering: [CachePadded<AtomicU32>; HAS_OFFERS as usize],
 }
@@ -70,7 +70,6 @@ impl<'team> TeamTasks<'team> {
         max_priority: u32,
         is_cancellable: bool,
     ) -> Self {
-        let (priorities, overflow) = (PriorityQueue::new(), Overflow::new());
         Self {
             sleepers,
             members,
@@ -82,11 +81,11 @@ impl<'team> TeamTasks<'team> {
             flooded: AtomicU32::new(0),
             cancellations: AtomicU32::new(0),
             shared: CachePadded::new(Shared {
-                priorities,
-                overflow,
+                overflow: Overflow::new(),
                 fulfilling: AtomicU32::new(0),
                 events: AtomicU32::new(0),
             }),
+            priorities: CachePadded::new(PriorityQueue::new()),
             offering: Default::default(),
         }
     }

@@ -66,7 +66,7 @@ impl Tasking<'_> {
     pub(super) fn has_room(&self, has_priority: bool) -> bool {
         !self.is(Mode::INITIAL)
             && match has_priority {
-                true => self.team.shared.priorities.len() < self.backlog_limit() / 2,
+                true => self.team.priorities.len() < self.backlog_limit() / 2,
                 false => !self.is_team_flooded() && self.has_room_in_deque(),
             }
     }

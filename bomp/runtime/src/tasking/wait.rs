@@ -145,8 +145,9 @@ impl Tasking<'_> {
     #[inline(never)]
     fn run_all_ready(&self) {
         let (shared, locks) = (&self.team.shared, &self.thread().locks);
-        let is_idle =
-            || self.deque.len() == 0 && shared.overflow.is_empty() && shared.priorities.len() == 0;
+        let is_idle = || {
+            self.deque.len() == 0 && shared.overflow.is_empty() && self.team.priorities.len() == 0
+        };
         if self.in_explicit_task() || is_idle() {
             return;
         }
@@ -198,7 +199,7 @@ impl Tasking<'_> {
     /// waits end here, with tasks that never left the member.
     #[inline(always)]
     fn run_newest(&self, count: &Count, wanted: impl Fn(&Task) -> bool) -> bool {
-        while self.team.shared.priorities.len() == 0
+        while self.team.priorities.len() == 0
             && let Some(task) = self.deque.pop(self.state, self.frame().mark.get())
         {
             if !wanted(&task) {
@@ -255,7 +256,7 @@ impl Tasking<'_> {
     /// Runs a task that is at hand, and says whether there was one.
     #[inline(never)]
     pub(super) fn run_one(&self, search: &mut Search<'_>) -> bool {
-        self.find(search).map(|task| self.run(task)).is_some()
+        self.find(search, true).map(|task| self.run(task)).is_some()
     }
 
     /// Runs tasks until `done`. After each sleep it calls `watch`.
@@ -299,7 +300,7 @@ impl Tasking<'_> {
         let (start, Search { constraint, scan }) = (self.deque.end(), search);
         while !done()
             && self.deque.growth_since(start) < PILE / 32
-            && self.team.shared.priorities.len() == 0
+            && self.team.priorities.len() == 0
             && let Some(task) =
                 self.deque.take_older(self.state, scan, &|task| constraint.admits(task))
         {
@@ -313,7 +314,7 @@ impl Tasking<'_> {
     fn take_newest(&self, search: &mut Search<'_>) -> Option<Task> {
         let Search { constraint, scan } = search;
         let take = || self.deque.take(self.state, scan, &|task| constraint.admits(task));
-        (self.team.shared.priorities.len() == 0).then(take)?
+        (self.team.priorities.len() == 0).then(take)?
     }
 
     /// Looks for a task, spins and sleeps, until there is one or the wait is `done`.
@@ -327,7 +328,7 @@ impl Tasking<'_> {
     ) -> Option<Task> {
         let mut spinner = self.team.sleepers.spinner(self.index.into());
         let (mut gap, mut pause, mut sleeps) = (0, 0, 0);
-        let mut found = self.find_near(search);
+        let mut found = self.find_near(search, true);
         if found.is_none() {
             unreported.report(self);
             self.withdraw(self.index.into());
@@ -335,7 +336,9 @@ impl Tasking<'_> {
         }
         while found.is_none() && !done() {
             if pause == 0 {
-                found = self.find(search).or_else(|| self.find_wider(search, sleeps));
+                found = self
+                    .find(search, self.is_turn_for_priorities())
+                    .or_else(|| self.find_wider(search, sleeps));
                 gap = (if self.is_team_large() { 4 * gap } else { 2 * gap } + 1)
                     .min(LONGEST_GAP * self.team.sleepers.size().div_ceil(16));
                 pause = gap;
@@ -356,7 +359,7 @@ impl Tasking<'_> {
         let constraint = self.widened(search.constraint, sleeps)?;
         let admits = |task: &Task| constraint.admits(task);
         let own = || self.deque.take(self.state, &mut self.search(constraint).scan, &admits);
-        let found = self.take_urgent(constraint).or_else(own);
+        let found = self.take_urgent(constraint).unwrap_or(None).or_else(own);
         search.scan.limit(self.deque.end());
         found.or_else(|| self.steal(constraint))
     }
@@ -380,15 +383,17 @@ impl Tasking<'_> {
         let (sleepers, mut found) = (self.team.sleepers, None);
         let is_contended = core::cell::Cell::new(false);
         let timeout = Duration::from_millis(1 << (2 * sleeps.min(LONG_STALL - 1)));
+        // A large team would queue for the locks. This member tries again soon instead.
+        let note = |found: Result<Option<Task>, Contended>| {
+            found.inspect_err(|Contended| is_contended.set(true)).unwrap_or(None)
+        };
         let search = |constraint: Constraint<'_>| {
             let admits = |task: &Task| constraint.admits(task);
             let search = |index| {
-                // A large team would queue for the lock. This member tries again soon instead.
                 let deque = &self.team.members.member(index).deque;
-                let found = deque.search(self.state, !self.is_team_large(), &admits);
-                found.inspect_err(|Contended| is_contended.set(true)).unwrap_or(None)
+                note(deque.search(self.state, !self.is_team_large(), &admits))
             };
-            self.take_urgent(constraint).or_else(|| self.try_all(sleeps >= 2, search))
+            note(self.take_urgent(constraint)).or_else(|| self.try_all(sleeps >= 2, search))
         };
         sleepers.sleep(self.index.into(), reason, Some(timeout), &mut || {
             done() || !self.team.shared.overflow.is_empty() || {
@@ -405,15 +410,17 @@ impl Tasking<'_> {
         found
     }
 
-    fn find(&self, search: &mut Search<'_>) -> Option<Task> {
-        self.find_near(search).or_else(|| self.steal(search.constraint))
+    fn find(&self, search: &mut Search<'_>, with_priorities: bool) -> Option<Task> {
+        self.find_near(search, with_priorities).or_else(|| self.steal(search.constraint))
     }
 
     /// Takes a task from the team's queues or the member's own.
     #[inline(never)]
-    fn find_near(&self, search: &mut Search<'_>) -> Option<Task> {
+    fn find_near(&self, search: &mut Search<'_>, with_priorities: bool) -> Option<Task> {
         let constraint = search.constraint;
-        self.take_urgent(constraint)
+        let urgent = if with_priorities { self.take_urgent(constraint) } else { Ok(None) };
+        urgent
+            .unwrap_or(None)
             .or_else(|| {
                 self.deque.take(self.state, &mut search.scan, &|task| constraint.admits(task))
             })
@@ -421,11 +428,14 @@ impl Tasking<'_> {
     }
 
     #[inline(always)]
-    fn take_urgent(&self, constraint: Constraint<'_>) -> Option<Task> {
-        let queue = &self.team.shared.priorities;
-        let take =
-            || queue.take(self.state, &mut constraint.keys(), &|task| constraint.admits(task));
-        (queue.len() != 0).then(take)?
+    fn take_urgent(&self, constraint: Constraint<'_>) -> Result<Option<Task>, Contended> {
+        if self.team.priorities.len() == 0 { Ok(None) } else { self.take_ranked(constraint) }
+    }
+
+    #[cold]
+    fn take_ranked(&self, constraint: Constraint<'_>) -> Result<Option<Task>, Contended> {
+        let (waits, admits) = (!self.is_team_large(), |task: &Task| constraint.admits(task));
+        self.team.priorities.take(self.state, waits, &mut constraint.keys(), &admits)
     }
 
     /// Moves the team's overflow to the member's deque, but for one task that it may run.
