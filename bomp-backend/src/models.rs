@@ -7,7 +7,7 @@ use std::rc::Rc;
 use loom::thread;
 
 use crate::State;
-use crate::backends::model::{Plain, model, model_with_clock};
+use crate::backends::model::{Plain, model, model_overfilled, model_with_clock};
 use crate::pool::{Ending, Message, Node, RawPool, Work};
 use crate::sync::atomic::{AtomicU32, Cell, Relaxed, SeqCst, fence};
 use crate::sync::{Flag, Inbox, Once, Parker};
@@ -68,6 +68,12 @@ fn loom_pool_shrinks_and_grows() {
 #[test]
 fn loom_pool_passes_commands_down_a_tree() {
     model([1, 1], |state| rounds(state, &[4]));
+}
+
+/// Thread 1 wakes thread 3.
+#[test]
+fn loom_pool_passes_wakes_on_in_a_wide_team() {
+    model_overfilled([1, 1], |state| rounds(state, &[4]));
 }
 
 /// Counts what the workers of a raw pool do.

@@ -98,22 +98,33 @@ unsafe impl Park for Loom {
 /// Runs `body` under every schedule that has at most so many preemptions: the first number, or in
 /// a full run the second. It may call `loom::stop_exploring` before it clears up.
 pub fn model(preemptions: [usize; 2], body: fn(&'static State)) {
-    explore(&Loom { has_clock: false }, preemptions, body);
+    explore(&Loom { has_clock: false }, 4, preemptions, body);
 }
 
 /// As [`model`], where idle workers retire as soon as they may.
 #[cfg(test)]
 pub(crate) fn model_with_clock(preemptions: [usize; 2], body: fn(&'static State)) {
-    explore(&Loom { has_clock: true }, preemptions, body);
+    explore(&Loom { has_clock: true }, 4, preemptions, body);
 }
 
-fn explore(backend: &'static Loom, preemptions: [usize; 2], body: fn(&'static State)) {
+/// As [`model`], on two processors, which four threads overfill.
+#[cfg(test)]
+pub(crate) fn model_overfilled(preemptions: [usize; 2], body: fn(&'static State)) {
+    explore(&Loom { has_clock: false }, 2, preemptions, body);
+}
+
+fn explore(
+    backend: &'static Loom,
+    processors: u32,
+    preemptions: [usize; 2],
+    body: fn(&'static State),
+) {
     let preemptions = preemptions[usize::from(std::env::var_os("KEEL_FULL").is_some())];
     let mut builder = loom::model::Builder::new();
     (builder.preemption_bound, builder.max_branches) = (Some(preemptions), 100_000);
     builder.check(move || {
         let run = move || {
-            let state = Box::into_raw(Box::new(State::new(backend, Config::new(4))));
+            let state = Box::into_raw(Box::new(State::new(backend, Config::new(processors))));
             // SAFETY: the body ends all its threads.
             unsafe {
                 body(&*state);

@@ -484,9 +484,9 @@ impl<W: Work> RawPool<W> {
                 let mut ready = move || poll().is_some();
                 let time_out = spinner.time_out().filter(|_| !pauses.has_begun());
                 if let Some(time) = time_out.and_then(|(now, spin)| pauses.begin(now, spin)) {
-                    self.sleep(own, command, Reason::Waiting, Some(time), &mut ready);
+                    self.sleep(own, Reason::Waiting, Some(time), &mut ready);
                     spinner.resume();
-                } else if !self.sleep_until(own, command, may_retire, &mut ready) {
+                } else if !self.sleep_until(own, may_retire, &mut ready) {
                     return;
                 }
             };
@@ -520,25 +520,18 @@ impl<W: Work> RawPool<W> {
     fn sleep(
         &self,
         own: &Slot,
-        command: Command,
         reason: Reason,
         timeout: Option<Duration>,
         ready: &mut dyn FnMut() -> bool,
     ) {
         self.state().count_awake(own.index, false);
-        self.rounds.park(own, command, reason, timeout, ready);
+        self.rounds.park(own, reason, timeout, ready);
         self.state().count_awake(own.index, true);
     }
 
     /// Sleeps between rounds until `ready`. Returns false if the worker has retired instead.
     #[cold]
-    fn sleep_until(
-        &self,
-        own: &Slot,
-        command: Command,
-        may_retire: bool,
-        ready: &mut dyn FnMut() -> bool,
-    ) -> bool {
+    fn sleep_until(&self, own: &Slot, may_retire: bool, ready: &mut dyn FnMut() -> bool) -> bool {
         let state = self.state();
         let (mut since, mut reason) = (None, Reason::Waiting);
         loop {
@@ -557,7 +550,7 @@ impl<W: Work> RawPool<W> {
                 }
                 since = None;
             } else {
-                self.sleep(own, command, reason, now.and(Some(IDLE_TIME)), ready);
+                self.sleep(own, reason, now.and(Some(IDLE_TIME)), ready);
                 reason = Reason::Waiting;
             }
             if ready() {

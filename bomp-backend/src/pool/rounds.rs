@@ -36,6 +36,9 @@
 //! a look at the parker of every thread that can wait for it, which is what a parker requires. For a
 //! request, a worker that is woken does the looking below itself. If its command has yet to come, so have
 //! those below it, and that will wake them.
+//!
+//! A [wide](Node::is_wide) team has all its commands from the primary thread, in order. Its workers pass on
+//! every wake-up in that way, to workers with higher numbers.
 
 use core::ops::Range;
 use core::ptr::{self, NonNull};
@@ -224,24 +227,39 @@ impl Rounds {
         place.node.children().map(|child| self.slot(child))
     }
 
-    /// Puts a thread to sleep unless `ready`, given its last command. It may wake early.
+    /// Puts a thread to sleep unless `ready`. It may wake early.
     #[cold]
     pub(super) fn park(
         &self,
         own: &Slot,
-        command: Command,
         reason: Reason,
         timeout: Option<Duration>,
         ready: &mut dyn FnMut() -> bool,
     ) {
         let relays = own.parker.park(self.state(), own.index, reason as u32, timeout, ready);
+        let command = own.command();
         if relays && own.index < command.size() {
             self.wake_below(own.index, command);
         }
     }
 
     fn wake_below(&self, index: u32, command: Command) {
-        self.find(index, command).1.wake_below(self.state(), &|index| &self.slot(index).parker);
+        let (parent, node) = self.find(index, command);
+        if parent.is_wide() {
+            return self.wake_in_pairs(index, command.size());
+        }
+        node.wake_below(self.state(), &|index| &self.slot(index).parker);
+    }
+
+    /// Wakes the sleepers of a wide team along a binary tree. If the primary thread woke them all, it would use
+    /// several times their processor time, and a fair scheduler would make it wait for other processes.
+    #[inline(never)]
+    fn wake_in_pairs(&self, index: u32, size: u32) {
+        for child in 2 * index + 1..size.min(2 * index + 3) {
+            if !self.slot(child).parker.unpark_to_relay(self.state()) {
+                self.wake_in_pairs(child, size);
+            }
+        }
     }
 
     /// The command for a round of `size` threads that follows `last`.
@@ -307,8 +325,10 @@ impl Rounds {
             debug_assert_ne!(last, command.0, "a worker cannot tell this command from its last");
         }
         fence_after_update();
-        for child in children {
-            child.parker.unpark(self.state());
+        if place.node.is_wide() {
+            self.wake_in_pairs(0, command.size());
+        } else {
+            children.for_each(|child| _ = child.parker.unpark(self.state()));
         }
         if let Some(gang) = self.gang {
             gang.synchronize(place.node.index(), command.size());
@@ -370,7 +390,7 @@ impl Rounds {
                 }
                 if !spinner.spin() {
                     let mut ready = move || reported() || is_requested();
-                    self.park(own, command, Reason::Waiting, None, &mut ready);
+                    self.park(own, Reason::Waiting, None, &mut ready);
                 }
             }
             true

@@ -67,6 +67,12 @@ impl Node {
         self.stride == 1
     }
 
+    /// Whether it is the top of a team that is flat only because it overfills the machine.
+    #[inline]
+    pub(super) fn is_wide(self) -> bool {
+        self.is_flat() && self.end - self.index > ARITY + 1
+    }
+
     /// Its children's numbers, in order.
     #[inline]
     pub fn children(self) -> impl Iterator<Item = u32> + Clone {
