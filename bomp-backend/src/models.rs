@@ -70,10 +70,21 @@ fn loom_pool_passes_commands_down_a_tree() {
     model([1, 1], |state| rounds(state, &[4]));
 }
 
-/// Thread 1 wakes thread 3.
+/// After the first round the workers sleep, and thread 1 has to wake thread 3.
 #[test]
 fn loom_pool_passes_wakes_on_in_a_wide_team() {
-    model_overfilled([1, 1], |state| rounds(state, &[4]));
+    model_overfilled([1, 1], |state| {
+        let marks = [(); 4].map(|()| Plain::default());
+        state.with_pool(|pool| {
+            loom::stop_exploring();
+            pool.run(4, |_| {});
+            (0..8).for_each(|_| thread::yield_now());
+            loom::explore();
+            pool.run(4, |at| _ = marks[at.index as usize].add(1));
+            loom::stop_exploring();
+        });
+        assert_eq!(marks.each_ref().map(Plain::get), [1; 4]);
+    });
 }
 
 /// Counts what the workers of a raw pool do.
