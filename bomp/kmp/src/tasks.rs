@@ -97,7 +97,7 @@ const STAND_INS: [Body; 8] = [
 
 impl Handle {
     /// A task of `size` bytes, none of which is written.
-    #[inline(always)]
+    #[inline(never)]
     fn allocate(member: &Member, flags: u16, size: usize, offset: u8) -> Self {
         let body: Body = match offset {
             16 => run::<16>,
@@ -108,7 +108,9 @@ impl Handle {
             Layout::from_size_align(size.checked_add(offset.into())?, offset.into()).ok()
         });
         let layout = layout.unwrap_or_else(|| member.runtime().allocators().no_memory(size));
-        let record = task::allocate(member, body, layout, &clauses(flags));
+        let is_plain = flags & !(TIED | MERGEABLE) == 0;
+        let plain = is_plain.then(|| task::try_allocate_plain(member, body, layout)).flatten();
+        let record = plain.unwrap_or_else(|| task::allocate(member, body, layout, &clauses(flags)));
         // SAFETY: the data has room for the prefix before the offset, and is aligned for both.
         unsafe {
             let handle = Self(NonNull::new_unchecked(record.data().byte_add(offset.into()).cast()));
@@ -262,6 +264,10 @@ impl Handle {
         // SAFETY: the clauses are those that it was allocated with, and the flag says that it has a priority.
         unsafe {
             let Prefix { record, flags, .. } = self.prefix().read();
+            let is_deferred = dependences.is_none() && !is_undeferred;
+            let tried =
+                if is_deferred { task::try_submit_plain(member, record) } else { Err(record) };
+            let Err(record) = tried else { return };
             let priority = if flags & PRIORITY != 0 { count((*self.as_ptr()).priority) } else { 0 };
             task::submit(
                 member,

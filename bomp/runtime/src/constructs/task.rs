@@ -84,6 +84,23 @@ pub fn allocate(member: &Member, body: Body, data: Layout, clauses: &Clauses<'_>
     member.tasking.allocate(body, data, clauses)
 }
 
+/// The quick way to [`allocate`] a task with no clauses, if it is open.
+#[inline(always)]
+pub fn try_allocate_plain(member: &Member, body: Body, data: Layout) -> Option<NewTask> {
+    member.tasking.try_allocate_plain(body, data)
+}
+
+/// The quick way to [`submit`] one that is to be deferred and has no dependences, if it is open.
+///
+/// # Safety
+///
+/// As for [`submit`].
+#[inline(always)]
+pub unsafe fn try_submit_plain(member: &Member, task: NewTask) -> Result<(), NewTask> {
+    // SAFETY: the conditions are the same.
+    unsafe { member.tasking.try_submit_plain(task) }
+}
+
 /// Hands a task over, to be run now or later.
 ///
 /// # Safety

@@ -17,7 +17,6 @@ use super::group::Group;
 use super::state::{Mode, Tasking};
 use super::task::{Closure, Task};
 use crate::controls::Controls;
-use crate::memory::NodeAllocator;
 use crate::native_thread::stack_pointer;
 
 const FRAME: Class = Class::of::<Frame>();
@@ -174,7 +173,9 @@ impl Tasking<'_> {
     /// Makes a new child of the current frame current.
     #[inline(never)]
     fn enter_included(&self, flags: Flags) {
-        let frame = self.with_allocator(|allocator| allocator.boxed(self.included_frame(flags)));
+        let frame = self.with_allocator(|allocator| allocator.allocate(FRAME)).cast();
+        // SAFETY: the block is unused, and is of a frame's class.
+        unsafe { frame.write(self.included_frame(flags)) };
         self.current.set(frame);
         self.set_mode(Mode::FRAMELESS, false);
     }
@@ -201,9 +202,10 @@ impl Tasking<'_> {
 
     /// Begins an undeferred child of the running task, whose body the caller then calls itself.
     pub(crate) fn begin_undeferred(&self, is_final: bool) {
-        let (flags, controls) = (self.own_frame().flags.get(), self.own_controls());
+        let parent = self.own_frame();
+        let flags = parent.flags.get();
         self.enter_included(if is_final { flags | Flags::FINAL } else { flags });
-        self.frame().set_controls(controls);
+        self.frame().set_controls(parent.own_controls());
     }
 
     /// # Safety

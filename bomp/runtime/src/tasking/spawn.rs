@@ -200,6 +200,36 @@ impl Tasking<'_> {
         flags
     }
 
+    /// Allocates a child with no clauses, if all is at hand for that.
+    #[inline(always)]
+    pub(crate) fn try_allocate_plain(&self, body: Body, data: Layout) -> Option<NewTask> {
+        let is_at_hand = !self.is(Mode::FRAMELESS)
+            && self.passes_nothing_on()
+            && self.deque.is_reserved()
+            && !is_observed();
+        let class = plain_class(data).filter(|_| is_at_hand)?;
+        let block = self.free.pop(class)?;
+        let header = self.header(body, self.frame().flags.get(), Some(class));
+        // SAFETY: the block is unused and of that class, and the caller submits the task.
+        Some(NewTask(unsafe { Task::plain(block, header) }))
+    }
+
+    /// Queues a task that has no clauses, if all is at hand for that. Otherwise it gives the task back.
+    ///
+    /// # Safety
+    ///
+    /// As for [`submit`](Self::submit).
+    #[inline(always)]
+    pub(crate) unsafe fn try_submit_plain(&self, NewTask(task): NewTask) -> Result<(), NewTask> {
+        let is_plain = (task.flags - Flags::IN_GROUP).is_empty();
+        if !(is_plain && self.mode.get().is_empty() && self.deque.has_known_room()) {
+            return Err(NewTask(task));
+        }
+        task.count();
+        self.push(task);
+        Ok(())
+    }
+
     /// Allocates a child of the running task.
     pub(crate) fn allocate(&self, body: Body, data: Layout, clauses: &Clauses<'_>) -> NewTask {
         let flags = self.flags_for(clauses);
