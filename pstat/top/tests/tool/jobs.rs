@@ -68,13 +68,13 @@ fn a_batch_script_does_not_hide_rank_0() {
         "SLURM_JOB_ID=41 SLURM_PROCID=0 $0 --json --update-rate 0.3 -- sh -c \"$1\"",
         &[script],
     );
-    let seen = records(&json.0);
-    let last = &seen[seen.len() - 4..seen.len() - 2];
-    let rows: Vec<String> = last
+    let rows: Vec<String> = records(&json.0)
         .iter()
         .map(|row| format!("{} {} {}", row["job"], row["rank"], row["command"]))
         .collect();
-    assert_eq!(rows, [r#""41" 0 "sleep""#, r#""41" 1 "sleep""#]);
+    // A sample may fall between the ranks' starts, or between their ends.
+    let twice = [r#""41" 0 "sleep""#, r#""41" 1 "sleep""#].repeat(2);
+    assert!(rows.windows(4).any(|samples| samples == twice), "{rows:?}");
     assert!(json.1.contains("Job 41 of 2 ranks on 1 node"), "{}", json.1);
 }
 
