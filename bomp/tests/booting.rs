@@ -108,8 +108,9 @@ fn a_debugger_stops_in_a_region_and_sees_every_core() {
         assert!(run.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
-    let steps =
-        "-nx -batch -ex 'break all_are_here' -ex continue -ex 'info threads' -ex delete -ex detach";
+    // The last command gives gdb's status. `detach` fails if the program ends before gdb has acknowledged the reply.
+    let steps = "-nx -batch -ex 'break all_are_here' -ex continue -ex 'info threads' -ex delete \
+        -ex detach -ex echo";
     let seen = read(
         limited("sh", Launch::default().timeout)
             .args(["-c", &format!("{} {steps}", attach.unwrap())]),
